@@ -101,7 +101,7 @@ class Agent:
         self._plan, config = plan, plan.config
         self._pipeline.adopt(plan)
         self._recorder.configure(config, list(self._pipeline.sensors.values()))
-        self._output.reconfigure(config.mqtt)
+        self._output.configure(config)
         topics: dict[str, Callable[[bytes], None]] = {}
         if config.mqtt.commands:
             topics[f"gearwatch/{config.machine}/command"] = self._commander.from_mqtt

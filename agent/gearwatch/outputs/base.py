@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from gearwatch.config.machine import MachineConfig
+
 _Self = TypeVar("_Self", bound="Output")
 
 
@@ -21,6 +23,10 @@ class Message:
 class Output(ABC):
     @abstractmethod
     def open(self) -> None: ...
+
+    @abstractmethod
+    def configure(self, config: MachineConfig) -> None:
+        """Before the first message, and after every reload."""
 
     @abstractmethod
     def publish(self, message: Message) -> None:

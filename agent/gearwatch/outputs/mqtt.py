@@ -15,6 +15,7 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
+from gearwatch.config.machine import MachineConfig
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.outputs.base import Message, Output
 from gearwatch.outputs.clerk import Clerk
@@ -76,6 +77,9 @@ class MqttOutput(Output):
         self._clerk.start()
         self._thread.start()
         self._is_ready.wait(_FIRST_ANSWER_S)  # or the first verdicts would needlessly be late
+
+    def configure(self, config: MachineConfig) -> None:
+        self.reconfigure(config.mqtt)
 
     def publish(self, message: Message) -> None:
         try:
