@@ -8,10 +8,10 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gearwatch.outputs.history import MEMORY_BYTES, History
-from gearwatch.outputs.letters import Letter, Outcome
-from gearwatch.outputs.outbox import FRESH_S, Outbox
-from gearwatch.outputs.outbox_file import OutboxFile
+from gearwatch.outputs.mqtt.letters import Letter, Outcome
+from gearwatch.outputs.mqtt.outbox import FRESH_S, Outbox
+from gearwatch.outputs.mqtt.outbox_file import OutboxFile
+from gearwatch.outputs.mqtt.spool import MEMORY_BYTES, Spool
 
 
 class Rig:
@@ -23,7 +23,7 @@ class Rig:
 
     def start(self):
         self.file = OutboxFile(self.path, self.cap_mb)
-        self.outbox = Outbox(History(self.memory_bytes), "status")
+        self.outbox = Outbox(Spool(self.memory_bytes), "status")
         self.in_flight, self.errand, self.is_connected = [], None, False
 
     def restart(self):
@@ -58,17 +58,17 @@ class Rig:
             self.errand = self.outbox.errand(self.now)
             return
         outcome = self.file.run(self.errand) if self.disk_works else self._failure()
-        self.outbox.history.conclude(outcome, self.now)
+        self.outbox.spool.conclude(outcome, self.now)
         self.errand = None
 
     def _failure(self):
-        last = self.outbox.history._last
+        last = self.outbox.spool._last
         counts = {"stored_count": last.stored_count, "newest_stored": last.newest_stored}
         return Outcome(write_failed=True, read_failed=True, **counts)
 
     def save(self):
-        while not self.outbox.history.is_settled:
-            self.outbox.history.hurry()
+        while not self.outbox.spool.is_settled:
+            self.outbox.spool.hurry()
             self.disk()
 
     def send(self):
@@ -125,12 +125,12 @@ def test_whatever_happens_all_arrives_and_the_present_ends_up_true(actions):
             elif parcel := getattr(rig, action)(*arguments):
                 letter, age_s = parcel.letter, rig.now - parcel.letter.made_at
                 assert parcel.topic != letter.topic or letter.retained or age_s <= FRESH_S
-                if letter.durable and age_s < 1 and not rig.outbox.history.is_troubled(rig.now):
+                if letter.durable and age_s < 1 and not rig.outbox.spool.is_troubled(rig.now):
                     assert letter.is_stored or letter.is_delivered
         rig.refused_topics, rig.disk_works = set(), True
         rig.drain()
         rig.file.close()
-    assert len(rig.outbox) == rig.outbox.history.dropped_count == 0
+    assert len(rig.outbox) == rig.outbox.spool.dropped_count == 0
     for number, letter in enumerate(rig.made):
         live, late = (rig.delivered.count((e, number)) for e in (letter.topic, letter.late_topic))
         assert letter.topic == "status" or live + late >= 1
@@ -175,7 +175,7 @@ def test_at_the_cap_the_oldest_routine_letters_go_and_alarms_go_last(tmp_path):
             rig.save()
             assert rig.size_mb() < 4
     rig.save()
-    dropped_count = rig.outbox.history.dropped_count
+    dropped_count = rig.outbox.spool.dropped_count
     rig.drain(60)
     verdicts = [number for topic, number in rig.delivered if topic == "verdict/late"]
     assert verdicts == [number for number in range(10_000) if number % 100][dropped_count:]
@@ -189,7 +189,7 @@ def test_the_cap_holds_against_alarms_alone(tmp_path):
         rig.add("alarm/a", padding=60_000)
     rig.save()
     assert rig.size_mb() < 4
-    assert len(rig.outbox.history) + rig.outbox.history.dropped_count == 100
+    assert len(rig.outbox.spool) + rig.outbox.spool.dropped_count == 100
 
 
 def test_the_file_shrinks_to_a_lower_cap_and_again_once_it_is_delivered(tmp_path):
@@ -212,7 +212,7 @@ def test_without_a_disk_memory_is_bounded_and_keeps_the_alarms(tmp_path):
     rig.add("alarm/a")
     for _ in range(1000):
         rig.add("verdict", padding=700)
-    dropped_count = rig.outbox.history.dropped_count
+    dropped_count = rig.outbox.spool.dropped_count
     rig.drain()
     assert dropped_count >= 900
     newest = [("verdict/late", number) for number in range(1 + dropped_count, 1001)]
@@ -227,7 +227,7 @@ def test_a_letter_with_a_flipped_bit_is_counted_and_not_sent(tmp_path):
     rig.path.write_bytes(rig.path.read_bytes().replace(b"spoilt", b"spoil#"))
     rig.drain()
     assert rig.delivered == [("verdict/late", 0), ("verdict/late", 2)]
-    assert (rig.outbox.history.dropped_count, len(rig.outbox)) == (1, 0)
+    assert (rig.outbox.spool.dropped_count, len(rig.outbox)) == (1, 0)
 
 
 def test_a_file_from_a_later_version_is_left_alone(tmp_path):
@@ -237,5 +237,5 @@ def test_a_file_from_a_later_version_is_left_alone(tmp_path):
     rig.add("verdict")
     rig.drain()
     assert rig.delivered == [("verdict/late", 0)]
-    assert "from a later gearwatch" in rig.outbox.history.problem(rig.now)
+    assert "from a later gearwatch" in rig.outbox.spool.problem(rig.now)
     assert not list(tmp_path.glob("*damaged*"))

@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from gearwatch.outputs.outbox_file import OutboxFile
+from gearwatch.outputs.mqtt.outbox_file import OutboxFile
 from tests.support.mqtt import alarm, counter, output_to, publish_numbered
 from tests.support.needs import REPOSITORY, program
 from tests.support.waiting import wait_for
@@ -35,7 +35,7 @@ def test_a_prompt_broker_means_no_disk_writes(broker, subscriber, state):
         return {each: (each.stat().st_mtime_ns, each.read_bytes()) for each in state.iterdir()}
 
     with output_to(broker.port, state) as output:
-        before = wait_for(lambda: output._history.has_looked and files())
+        before = wait_for(lambda: output._spool.has_looked and files())
         for seq in range(150):
             publish_numbered(output, [seq])
             time.sleep(0.01)
@@ -162,7 +162,7 @@ def ride_out(output, subscriber, relay, cause, mend):
 
 def test_a_disk_that_hangs(subscriber, relay, state, monkeypatch):
     real_run, answers = OutboxFile.run, threading.Event()
-    monkeypatch.setattr("gearwatch.outputs.history._SLOWNESS_SHOWN_S", 0.1)
+    monkeypatch.setattr("gearwatch.outputs.mqtt.spool._SLOWNESS_SHOWN_S", 0.1)
     with output_to(relay.port, state) as output:
         monkeypatch.setattr(OutboxFile, "run", lambda *both: answers.wait(30) and real_run(*both))
         ride_out(output, subscriber, relay, "takes over 1 s", answers.set)

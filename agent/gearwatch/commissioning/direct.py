@@ -17,9 +17,9 @@ from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.plan import Plan, make_plan
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.worker import Report
-from gearwatch.outputs.mqtt_link import Connected, Heard, Link
-from gearwatch.outputs.mqtt_troubles import Trouble
-from gearwatch.outputs.mqtt_versions import VersionChoice
+from gearwatch.outputs.mqtt.link import Connected, Heard, Link
+from gearwatch.outputs.mqtt.troubles import Trouble
+from gearwatch.outputs.mqtt.versions import VersionChoice
 from gearwatch.sources.table import make_source
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError

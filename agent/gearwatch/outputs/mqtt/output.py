@@ -18,13 +18,13 @@ from typing import Any
 from gearwatch.config.machine import MachineConfig
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.outputs.base import Message, Output
-from gearwatch.outputs.clerk import Clerk
-from gearwatch.outputs.history import History
-from gearwatch.outputs.letters import Letter
-from gearwatch.outputs.mqtt_courier import Courier
-from gearwatch.outputs.mqtt_listener import Listener
-from gearwatch.outputs.outbox import Outbox
-from gearwatch.outputs.outbox_file import OutboxFile
+from gearwatch.outputs.mqtt.clerk import Clerk
+from gearwatch.outputs.mqtt.courier import Courier
+from gearwatch.outputs.mqtt.letters import Letter
+from gearwatch.outputs.mqtt.listener import Listener
+from gearwatch.outputs.mqtt.outbox import Outbox
+from gearwatch.outputs.mqtt.outbox_file import OutboxFile
+from gearwatch.outputs.mqtt.spool import Spool
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +49,8 @@ class MqttOutput(Output):
         """When the sender last finished a round, with or without a broker."""
         self._root = f"gearwatch/{machine}/"
         last_words = (self._root + will.topic, _encode(will))
-        self._history = History()
-        self._outbox = Outbox(self._history, first_topic=last_words[0])
+        self._spool = Spool()
+        self._outbox = Outbox(self._spool, first_topic=last_words[0])
         self._file = OutboxFile(state_dir / "outbox.db", config.outbox_mb)
         self._clerk = Clerk(self._file, self._wake)
         self._listener = Listener(self._root, run, last_words)
@@ -138,7 +138,7 @@ class MqttOutput(Output):
     @property
     def problem(self) -> str | None:
         (crash, crashed_at), now = self._crash, time.monotonic()
-        return crash if now < crashed_at + _CRASH_SHOWN_S else self._history.problem(now)
+        return crash if now < crashed_at + _CRASH_SHOWN_S else self._spool.problem(now)
 
     def report(self) -> dict[str, Any]:
         return {
@@ -147,7 +147,7 @@ class MqttOutput(Output):
             "counters": {
                 "messages_waiting": self.backlog,
                 "messages_unsaved": len(self._inbox) + self._unsaved_count,
-                "messages_dropped": self._history.dropped_count + self._turned_away_count,
+                "messages_dropped": self._spool.dropped_count + self._turned_away_count,
                 "messages_refused": self._courier.refused_count,
             },
         }
@@ -184,7 +184,7 @@ class MqttOutput(Output):
         self._take_in()
         courier.handle_news(now)
         while not self._clerk.outcomes.empty():
-            self._history.conclude(self._clerk.outcomes.get(), now)
+            self._spool.conclude(self._clerk.outcomes.get(), now)
         if now >= self._tend_at:
             self._tend(now)
         if errand := outbox.errand(now):
@@ -192,7 +192,7 @@ class MqttOutput(Output):
         courier.dial(now)
         courier.send(now, late_too=now < self._closing_at + _LAST_HISTORY_S)
         self._count()
-        if not self._is_ready.is_set() and courier.has_tried and self._history.has_looked:
+        if not self._is_ready.is_set() and courier.has_tried and self._spool.has_looked:
             self._is_ready.set()
         self._wait()
 
@@ -237,7 +237,7 @@ class MqttOutput(Output):
 
     def _adopt(self, config: MqttConfig) -> None:
         self._file.cap_mb = config.outbox_mb
-        self._history.hurry()
+        self._spool.hurry()
         self._outbox.retry_refused()
         if config.way_to_broker != self._courier.config.way_to_broker:
             self._courier.move_to(config)
@@ -254,17 +254,17 @@ class MqttOutput(Output):
             self._take_in()
         # If the broker lacks our last status, the will is nearer the truth than what it has.
         self._courier.hang_up(politely=self._outbox.is_told)
-        self._history.hurry()
+        self._spool.hurry()
         with suppress(Empty):
-            while not self._history.is_settled and (now := time.monotonic()) < deadline:
+            while not self._spool.is_settled and (now := time.monotonic()) < deadline:
                 if errand := self._outbox.errand(now):
                     self._clerk.send(errand)
-                elif not self._history.is_busy:
+                elif not self._spool.is_busy:
                     break  # the disk has failed its last try
                 outcome = self._clerk.outcomes.get(timeout=deadline - now)
-                self._history.conclude(outcome, time.monotonic())
+                self._spool.conclude(outcome, time.monotonic())
                 if not outcome.write_failed:
-                    self._history.hurry()
+                    self._spool.hurry()
         self._count()
         self._clerk.close(max(0, deadline - time.monotonic()))
         self._bell.close()

@@ -2,8 +2,8 @@
 
 from paho.mqtt.enums import MQTTProtocolVersion
 
-from gearwatch.outputs.mqtt_link import V5, V311
-from gearwatch.outputs.mqtt_troubles import Trouble
+from gearwatch.outputs.mqtt.link import V5, V311
+from gearwatch.outputs.mqtt.troubles import Trouble
 
 
 class VersionChoice:

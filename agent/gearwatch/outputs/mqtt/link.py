@@ -20,8 +20,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from gearwatch.config.mqtt import MqttConfig
-from gearwatch.outputs import mqtt_troubles as troubles
-from gearwatch.outputs.mqtt_troubles import Trouble
+from gearwatch.outputs.mqtt import troubles
+from gearwatch.outputs.mqtt.troubles import Trouble
 
 log = logging.getLogger(__name__)
 

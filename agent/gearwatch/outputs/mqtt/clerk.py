@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from gearwatch.outputs.letters import Errand, Outcome
-from gearwatch.outputs.outbox_file import OutboxFile
+from gearwatch.outputs.mqtt.letters import Errand, Outcome
+from gearwatch.outputs.mqtt.outbox_file import OutboxFile
 
 log = logging.getLogger(__name__)
 

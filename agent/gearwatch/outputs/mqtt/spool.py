@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Container
 
-from gearwatch.outputs.letters import BEFORE_ALL, Errand, Letter, Outcome
+from gearwatch.outputs.mqtt.letters import BEFORE_ALL, Errand, Letter, Outcome
 
 SAVE_AFTER_S = 0.5
 SLOW_DISK_S = 1.0
@@ -18,10 +18,10 @@ _MAX_UNDELETED = 100_000
 _SLOWNESS_SHOWN_S = 5.0
 
 
-class History:
+class Spool:
     """Does no I/O: it hands out one errand at a time, and is told the outcome.
 
-    `live_from` is the lowest number that may still leave live. History ends below it.
+    `live_from` is the lowest number that may still leave live. The spool ends below it.
     """
 
     def __init__(self, memory_bytes: int = MEMORY_BYTES) -> None:

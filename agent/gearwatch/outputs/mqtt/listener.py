@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from gearwatch.outputs.mqtt_link import Heard
+from gearwatch.outputs.mqtt.link import Heard
 
 log = logging.getLogger(__name__)
 

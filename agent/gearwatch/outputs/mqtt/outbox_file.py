@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gearwatch.outputs.letters import BEFORE_ALL, Errand, Letter, Outcome
+from gearwatch.outputs.mqtt.letters import BEFORE_ALL, Errand, Letter, Outcome
 from gearwatch.store.database import LEAVE_FREE_BYTES, Database, StoreError
 
 FORMAT_VERSION = 1

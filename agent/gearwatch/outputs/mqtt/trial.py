@@ -5,10 +5,10 @@ import secrets
 import time
 
 from gearwatch.config.mqtt import MqttConfig
-from gearwatch.outputs import mqtt_troubles as troubles
-from gearwatch.outputs.mqtt_link import Acknowledged, Connected, Link
-from gearwatch.outputs.mqtt_troubles import Trouble
-from gearwatch.outputs.mqtt_versions import VersionChoice
+from gearwatch.outputs.mqtt import troubles
+from gearwatch.outputs.mqtt.link import Acknowledged, Connected, Link
+from gearwatch.outputs.mqtt.troubles import Trouble
+from gearwatch.outputs.mqtt.versions import VersionChoice
 from gearwatch.payloads import SCHEMA
 
 _LONGEST_S = 15.0

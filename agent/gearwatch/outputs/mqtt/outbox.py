@@ -4,8 +4,8 @@ import math
 from collections import OrderedDict, deque
 from dataclasses import dataclass
 
-from gearwatch.outputs.history import SAVE_AFTER_S, SLOW_DISK_S, History
-from gearwatch.outputs.letters import Errand, Letter, Parcel
+from gearwatch.outputs.mqtt.letters import Errand, Letter, Parcel
+from gearwatch.outputs.mqtt.spool import SAVE_AFTER_S, SLOW_DISK_S, Spool
 
 FRESH_S = 2.0
 _MAX_LIVE = 10_000
@@ -28,8 +28,8 @@ class _Hold:
 class Outbox:
     """For one thread, with no I/O and no clock. A live topic never carries old news."""
 
-    def __init__(self, history: History, first_topic: str) -> None:
-        self.history = history
+    def __init__(self, spool: Spool, first_topic: str) -> None:
+        self.spool = spool
         self.present: dict[str, Letter] = {}
         """The newest letter of each retained topic."""
         self.holds: dict[str, _Hold] = {}
@@ -45,7 +45,7 @@ class Outbox:
 
     def __len__(self) -> int:
         states_count = sum(not self.present[topic].durable for topic in self._untold)
-        return max(self.live_count, states_count + len(self._unkept) + len(self.history))
+        return max(self.live_count, states_count + len(self._unkept) + len(self.spool))
 
     @property
     def live_count(self) -> int:
@@ -53,7 +53,7 @@ class Outbox:
 
     @property
     def unsaved_count(self) -> int:
-        return len(self._unkept) + len(self.history.unwritten)
+        return len(self._unkept) + len(self.spool.unwritten)
 
     @property
     def is_told(self) -> bool:
@@ -68,7 +68,7 @@ class Outbox:
             if not letter.durable:
                 return
         if letter.durable or not self._is_connected:
-            self.history.keep(letter)
+            self.spool.keep(letter)
         else:
             self._unkept[letter.number] = letter
         if self._is_connected:
@@ -95,7 +95,7 @@ class Outbox:
         self._keep_all()
         for queue in self._live, self._retained, self._routine:
             queue.clear()
-        self.history.take_back()
+        self.spool.take_back()
 
     def doubt_the_broker(self, now: float) -> None:
         """After a disconnect that may have been its crash: what it took last goes again."""
@@ -113,14 +113,14 @@ class Outbox:
                 hold.is_open, hold.retry_at = True, now + hold.wait_s
                 self.repeat(topic)
                 if hold.oldest:
-                    self.history.offer_again(hold.oldest)
+                    self.spool.offer_again(hold.oldest)
 
     def retry_refused(self) -> None:
         for hold in self.holds.values():
             hold.retry_at, hold.wait_s = -math.inf, _FIRST_HOLD_S
 
     def errand(self, now: float) -> Errand | None:
-        return self.history.errand(now, self._live_from if self._is_connected else None)
+        return self.spool.errand(now, self._live_from if self._is_connected else None)
 
     def take(self, now: float, *, late_too: bool) -> Parcel | None:
         """Only while connected. The parcel must be settled, unless the connection ends."""
@@ -142,10 +142,10 @@ class Outbox:
         was_live = self._live.pop(letter.number, None) is not None
         was_kept = self._unkept.pop(letter.number, None) is None
         if parcel.is_history or (was_live and was_kept):
-            self.history.forget(letter, now)
+            self.spool.forget(letter, now)
         if parcel.is_retry:
             del self.holds[parcel.topic]
-            self.history.rewind()
+            self.spool.rewind()
             if self.present.get(parcel.topic) is not letter:
                 self.repeat(parcel.topic)
         if parcel.retained and self.present.get(letter.topic) is letter:
@@ -178,31 +178,31 @@ class Outbox:
         """An alarm that cannot be stored is still better sent than held back."""
         return (
             letter.durable
-            and not (letter.is_stored or letter.is_delivered or self.history.is_troubled(now))
+            and not (letter.is_stored or letter.is_delivered or self.spool.is_troubled(now))
             and now < letter.made_at + SLOW_DISK_S
         )
 
     def _next_late(self, now: float) -> Parcel | None:
-        while letter := self.history.take(now, self._live_from, self.holds):
+        while letter := self.spool.take(now, self._live_from, self.holds):
             present = self.present.get(letter.topic)
             if letter.payload or not (present and present.payload):
                 return Parcel(letter.late_topic, letter, not letter.payload, is_history=True)
-            self.history.forget(letter, now)  # it would delete a topic that is in use again
+            self.spool.forget(letter, now)  # it would delete a topic that is in use again
         return None
 
     def _put_back(self, parcel: Parcel, hold: _Hold) -> None:
         if parcel.is_history:
             hold.oldest = hold.oldest or parcel.letter
-            self.history.pass_over(parcel.letter)
+            self.spool.pass_over(parcel.letter)
         else:
             self._make_late(parcel.letter)
 
     def _make_late(self, letter: Letter) -> None:
         self._live.pop(letter.number, None)
         if self._unkept.pop(letter.number, None):
-            self.history.keep(letter)
+            self.spool.keep(letter)
 
     def _keep_all(self) -> None:
         for letter in self._unkept.values():
-            self.history.keep(letter)
+            self.spool.keep(letter)
         self._unkept.clear()

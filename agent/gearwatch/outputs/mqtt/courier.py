@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable
 
 from gearwatch.config.mqtt import MqttConfig
-from gearwatch.outputs import mqtt_troubles as troubles
-from gearwatch.outputs.letters import Parcel
-from gearwatch.outputs.mqtt_link import Acknowledged, Connected, Heard, Link
-from gearwatch.outputs.mqtt_listener import Listener
-from gearwatch.outputs.mqtt_troubles import Trouble
-from gearwatch.outputs.mqtt_versions import VersionChoice
-from gearwatch.outputs.outbox import Outbox
+from gearwatch.outputs.mqtt import troubles
+from gearwatch.outputs.mqtt.letters import Parcel
+from gearwatch.outputs.mqtt.link import Acknowledged, Connected, Heard, Link
+from gearwatch.outputs.mqtt.listener import Listener
+from gearwatch.outputs.mqtt.outbox import Outbox
+from gearwatch.outputs.mqtt.troubles import Trouble
+from gearwatch.outputs.mqtt.versions import VersionChoice
 
 log = logging.getLogger(__name__)
 
