@@ -1,8 +1,11 @@
 """CPU time of the indicators and the evidence, without a model, for one simulated channel."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
+from benchmarks.runs import markdown
 from gearwatch_models.vibration.monitor import VibrationMonitor
 from gearwatch_models.vibration.windows import SignalFormat
 from tests.support.physics import SIMULATED, simulated, simulated_normals
@@ -35,7 +38,7 @@ def costs_ms(rate_hz: int) -> list[float]:
     return costs
 
 
-if __name__ == "__main__":
-    print("| ms for a second of signal | 5120 Hz | 48 kHz |\n|---|---|---|")
-    for name, slow_ms, fast_ms in zip(CASES, costs_ms(5120), costs_ms(48_000), strict=True):
-        print(f"| {name} | {slow_ms:.2f} | {fast_ms:.2f} |")
+def tables(_folder: Path) -> Iterator[str]:
+    costs = zip(CASES, costs_ms(5120), costs_ms(48_000), strict=True)
+    rows = [[name, f"{slow_ms:.2f}", f"{fast_ms:.2f}"] for name, slow_ms, fast_ms in costs]
+    yield markdown(["ms for a second of signal", "5120 Hz", "48 kHz"], rows)

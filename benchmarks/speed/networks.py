@@ -1,14 +1,9 @@
-"""The default models, front end and decision included, beside the published networks alone.
+"""The default models, front end and decision included, beside the published networks alone."""
 
-One thread each, in one run: `OMP_NUM_THREADS=1 python -m benchmarks.speed`
-"""
-
-import os
 import statistics
 import subprocess
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count, cycle
 from pathlib import Path
 
@@ -71,8 +66,7 @@ def diagnosing(folder: Path, minutes: int) -> list[str]:
     return [f"{minutes} min", f"{time.monotonic() - started:.1f}", f"{peak_kb / 1000:.0f}"]
 
 
-def main() -> None:
-    assert os.environ.get("OMP_NUM_THREADS") == "1", __doc__
+def tables(folder: Path) -> Iterator[str]:
     listener = VibrationAnalyser(open_model(BUNDLES / "ect.gwm"), SignalFormat(5120, 1))
     hops = cycle(gearbox_g(20, fault="inner").reshape(-1, 1024, 1))
     viewer, seconds = ThermalAnalyser(open_model(BUNDLES / "mspnet.gwm")), count()
@@ -88,11 +82,6 @@ def main() -> None:
             224,
         ),
     ]
-    print(markdown(["ms", "torch", "ONNX Runtime", "gearwatch", "Lead"], rows), end="\n\n")
-    with tempfile.TemporaryDirectory() as folder:
-        rows = [diagnosing(Path(folder), minutes) for minutes in (1, 10, 60)]
-    print(markdown(["`diagnose` at 48 kHz", "Seconds", "Peak MB"], rows))
-
-
-if __name__ == "__main__":
-    main()
+    yield markdown(["ms", "torch", "ONNX Runtime", "gearwatch", "Lead"], rows)
+    rows = [diagnosing(folder, minutes) for minutes in (1, 10, 60)]
+    yield markdown(["`diagnose` at 48 kHz", "Seconds", "Peak MB"], rows)

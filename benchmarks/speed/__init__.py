@@ -1,0 +1,1 @@
+"""gearwatch beside what a capable user would write."""
