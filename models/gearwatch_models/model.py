@@ -19,7 +19,7 @@ _MISFIT = Decision(State.NO_SIGNAL, reason="the bundle's parts do not fit each o
 
 
 class Model:
-    """For one thread at a time. Closing it closes its runtime."""
+    """Any number of threads may share one: it holds no stream's state. It owns its runtime."""
 
     def __init__(self, bundle: Bundle, runtime: Runtime) -> None:
         self.bundle = bundle

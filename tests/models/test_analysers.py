@@ -1,5 +1,7 @@
 """`healthy` is a claim that needs evidence. All signals here are simulated."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -188,3 +190,13 @@ def test_a_blocked_lens_or_another_scene_is_never_named(mspnet_model):
 def test_a_picture_is_refused_where_temperatures_were_learnt(mspnet_model):
     with pytest.raises(InputError, match=r"8-bit pictures, but .* temperatures"):
         seen(mspnet_model, [np.zeros((120, 160, 3), np.uint8)])
+
+
+def test_threads_that_share_a_model_get_what_each_would_alone(ect_model):
+    def verdicts(samples):
+        analyser = VibrationAnalyser(ect_model, SignalFormat(5120, 1))
+        return [each for hop in samples.reshape(-1, 1024, 1) for each in analyser.push(hop)]
+
+    signals = [gearbox_g(8), gearbox_g(8, fault="outer"), gearbox_g(8, fault="miss"), noise(8)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(verdicts, signals)) == [verdicts(each) for each in signals]

@@ -1,5 +1,8 @@
 """What every runtime must do."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -48,3 +51,13 @@ def test_a_closed_runtime_gives_no_result(runtime, bundle):
     runtime.close()
     with pytest.raises(RuntimeFailedError):
         runtime.run(bundle.reference.inputs)
+
+
+def test_onnx_runtime_leaves_no_trace_of_telemetry(tmp_path):
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    check = (
+        "import os, gearwatch_models.runtimes.onnx_cpu as _\n"
+        "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
+    )
+    subprocess.run([sys.executable, "-c", check], env=environment, check=True)
+    assert not list(tmp_path.iterdir())

@@ -104,3 +104,14 @@ def test_resampling_keeps_the_band_and_does_not_alias(rate_hz):
 def test_a_rate_too_low_for_the_model_is_refused():
     with pytest.raises(InputError, match="1000 Hz is too slow"):
         windows_of(noise(1, 1000), 1000)
+
+
+@pytest.mark.parametrize("rate_hz", [44_100, 48_000])
+def test_resampling_delays_no_window_by_over_75_ms(rate_hz):
+    windower, block = Windower(SignalFormat(rate_hz, 1), 5120, 2048, 1024), noise(0.001, rate_hz)
+    delays_s = [
+        count * len(block) / rate_hz - window.end_s
+        for count in range(1, 5000)
+        for window in windower.push(block)
+    ]
+    assert 0 < min(delays_s) < max(delays_s) < 0.075

@@ -231,3 +231,18 @@ def test_a_noisy_speed_does_not_keep_silence_settling(ect_model, rpm, state):
     errors = np.random.default_rng(0).normal(0, 0.5 + 0.02 * rpm, 200)
     verdicts = verdicts_of(ect_model, noise(15, rms=1e-4), lambda s: rpm + errors[round(10 * s)])
     assert {each.decision.state for each in verdicts if each.offset_s > 9} == {state}
+
+
+@pytest.mark.parametrize("rate_hz", [5000, 5120, 44_100, 48_000, 51_200.4])
+@pytest.mark.parametrize("has_model", [True, False])
+def test_no_result_comes_before_it_is_said_to_be_due(ect_model, rate_hz, has_model):
+    monitor = VibrationMonitor(ect_model if has_model else None, SignalFormat(rate_hz, 1))
+    samples, at, counts = noise(4, rate_hz), 0, []
+    while at < 2.2 * rate_hz:
+        due = monitor.samples_until_due()
+        assert not monitor.push(samples[at : at + due - 1])
+        length = 1 if due > 1 else 100
+        counts.append(len(monitor.push(samples[at + due - 1 : at + due - 1 + length])))
+        at += due - 1 + length
+    assert any(counts)
+    assert all(counts) or rate_hz != 5120

@@ -30,6 +30,8 @@ class WrongResultsError(RuntimeFailedError):
 
 
 class Runtime(ABC):
+    """What `open_runtime` gives may be run by several threads at once."""
+
     @property
     @abstractmethod
     def name(self) -> str:

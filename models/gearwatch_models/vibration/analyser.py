@@ -33,6 +33,9 @@ class VibrationAnalyser:
         """Takes float32 (samples, channels), which the caller must not change afterwards."""
         return self._judge(self._windower.push(samples))
 
+    def samples_until_due(self) -> int:
+        return self._windower.samples_until_due()
+
     def finish(self) -> list[Verdict]:
         return self._judge(self._windower.finish())
 

@@ -85,6 +85,9 @@ class _Ticker:
             self._pulses.append(tacho[done:])
         return ticks
 
+    def samples_until_due(self) -> int:
+        return self._seconds.samples_until_due()
+
     def _next_end(self) -> int:
         return (self._tick_count + 1) * round(self._rate_hz) // _TICKS_PER_SECOND
 
@@ -139,6 +142,10 @@ class VibrationMonitor:
         if self._analyser:
             return self._judge(self._analyser.push(samples))
         return self._catch_up(math.inf)
+
+    def samples_until_due(self) -> int:
+        """Fewer samples than this give no result, so a caller may gather them. At least 1."""
+        return (self._analyser or self._ticker).samples_until_due()
 
     def finish(self) -> list[Result]:
         results = self._judge(self._analyser.finish()) if self._analyser else []

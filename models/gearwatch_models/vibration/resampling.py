@@ -1,5 +1,7 @@
 """Brings a stream to the model's rate without aliasing."""
 
+import os
+
 import numpy as np
 import soxr
 
@@ -8,6 +10,10 @@ from gearwatch_models.errors import InputError
 
 # Models listen up to 0.4 of their rate, and a converter's filter passes about 0.45 of its own.
 _LOWEST_RATE_SHARE = 0.9
+
+# libsoxr holds samples back until a whole transform is due. This has it use the shortest that fits
+# the same filter, which halves the delay. Its Python binding has no argument for that.
+os.environ.setdefault("SOXR_LARGE_DFT_SIZE", "8")
 
 
 def require_enough_bandwidth(rate_hz: float, model_rate_hz: float) -> None:

@@ -1,5 +1,6 @@
 """Cuts a stream into checked windows at the model's rate, whatever blocks it arrives in."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,6 +64,11 @@ class Windower:
         self._captured.append(samples)
         self._resampled.append(self._resampler.push(samples))
         return self._complete_windows()
+
+    def samples_until_due(self) -> int:
+        """No fewer can complete a window. The resampler's delay may call for more."""
+        end = (self._next_start + self._window) * self._signal.rate_hz / self._rate_hz
+        return max(math.floor(end) - self._captured.end, 1)
 
     def finish(self) -> list[Window]:
         """The windows that the resampler still held at the end of a recording."""
