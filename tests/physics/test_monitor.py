@@ -237,7 +237,7 @@ def test_a_noisy_speed_does_not_keep_silence_settling(ect_model, rpm, state):
 @pytest.mark.parametrize("has_model", [True, False])
 def test_no_result_comes_before_it_is_said_to_be_due(ect_model, rate_hz, has_model):
     monitor = VibrationMonitor(ect_model if has_model else None, SignalFormat(rate_hz, 1))
-    samples, at, counts = noise(4, rate_hz), 0, []
+    samples, at, counts = simulated(4, rate_hz), 0, []
     while at < 2.2 * rate_hz:
         due = monitor.samples_until_due()
         assert not monitor.push(samples[at : at + due - 1])
