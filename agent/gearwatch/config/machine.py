@@ -21,6 +21,7 @@ from gearwatch.config.mqtt import MqttConfig
 from gearwatch.config.records import CapturesConfig, HistoryConfig
 from gearwatch.config.section import ConfigPath, Section
 from gearwatch.config.sources import ThermalSourceConfig, VibrationSourceConfig
+from gearwatch.config.web import WebConfig
 from gearwatch_models.runtimes.choice import RuntimeChoice
 from gearwatch_models.thermal.regions import Region
 from gearwatch_models.thermal.warm_up import DEFAULT_WARM_UP_S
@@ -136,6 +137,9 @@ class MachineConfig(Section):
 
     machine: Name = Field(description="Its name in topics: `gearwatch/<machine>/`.")
     mqtt: MqttConfig = Field(default=MqttConfig(), description="Where verdicts go.")
+    web: WebConfig | None = Field(
+        default=None, description="[The live page](page.md), metrics and health. Off when absent."
+    )
     state_dir: ConfigPath | None = Field(
         default=None,
         description="For what outlives a run. By default systemd's StateDirectory, else "

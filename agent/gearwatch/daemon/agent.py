@@ -25,10 +25,12 @@ from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.reloader import Reloader
 from gearwatch.daemon.sensor import Sensor
 from gearwatch.daemon.streams import SpectraAt
+from gearwatch.daemon.view import View
 from gearwatch.daemon.watchdog import Watchdog
 from gearwatch.daemon.worker import Report
 from gearwatch.logs import flush_repeats
-from gearwatch.outputs.mqtt import MqttOutput
+from gearwatch.outputs.base import Context
+from gearwatch.outputs.fan_out import FanOut
 from gearwatch.store.folder import claimed, state_folder
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.verdict import Indicators, Verdict
@@ -45,13 +47,14 @@ class Agent:
     def __init__(self, config: MachineConfig, path: Path | None = None) -> None:
         """`path` is the file that a reload reads."""
         run, folder = secrets.token_hex(3), state_folder(config)
+        if config.web:
+            config.web.read_token()  # somebody is there now to mend it
         with ExitStack() as closer:
             closer.enter_context(claimed(folder))
             self._plan = make_plan(config)
             self._closer = closer.pop_all()
         self._inbox = Inbox()
-        will = last_will(config.machine, run)
-        self._output = MqttOutput(config.mqtt, config.machine, run, will, state_dir=folder)
+        self._output = FanOut()
         self._pipeline = Pipeline(self._inbox, lambda: self._output.is_congested)
         self._desk = Desk(folder, self._on_alarm)
         self._recorder = Recorder(folder, self._desk)
@@ -67,6 +70,8 @@ class Agent:
         identity = {"machine": config.machine, "config": file, "state": str(folder)}
         self._control = ControlServer(folder, identity, self._commander.from_socket)
         self._watchdog, self._wall_clock = Watchdog(self._pipeline, self._output), WallClock()
+        view = View(self._inbox, self._pipeline, self._recorder, self._watchdog, self._output)
+        self._output.prepare(Context(config, run, folder, last_will(config.machine, run), view))
         self._should_stop = self._should_reload = False
         self._ready_by: float | None = time.monotonic() + _FIRST_ANSWER_S
         self._broken_recording: GearwatchError | None = None
@@ -115,7 +120,7 @@ class Agent:
 
     def _problems(self) -> dict[str, str]:
         problems = {
-            "outbox": self._output.problem,
+            **self._output.problems(),
             "alarms": self._desk.journal.problem,
             **self._recorder.problems(),
             "commands": self._control.problem,

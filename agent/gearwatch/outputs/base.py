@@ -1,10 +1,14 @@
 """The interface that every output has."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from gearwatch.config.machine import MachineConfig
+from gearwatch.store.tape import Piece
 
 _Self = TypeVar("_Self", bound="Output")
 
@@ -20,7 +24,38 @@ class Message:
     """It is on disk before it is sent, and arrives even if a later one supersedes it."""
 
 
+class AgentView(Protocol):
+    """What messages do not tell. For any thread but the main one."""
+
+    @property
+    def has_broker(self) -> bool: ...
+
+    def stalled(self) -> str | None:
+        """The part of the agent that has stopped moving."""
+
+    def readings(self, sensor: str, span_s: float) -> list[Piece]:
+        """The latest, without a gap. None of a sensor that has been silent for that long."""
+
+    def flush_history(self) -> None:
+        """Returns once the finished rows can be read, or when that takes too long."""
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What an output is made from."""
+
+    config: MachineConfig
+    run: str
+    state_folder: Path
+    will: Message
+    """What is true once the agent has died."""
+    agent: AgentView
+
+
 class Output(ABC):
+    progressed_at = math.inf
+    """When its thread last moved, if a restart of the agent should follow its standing still."""
+
     @abstractmethod
     def open(self) -> None: ...
 
@@ -35,6 +70,14 @@ class Output(ABC):
     @abstractmethod
     def close(self) -> None:
         """Prompt, whether or not all could be delivered."""
+
+    def listen(self, topics: dict[str, Callable[[bytes], None]]) -> None:  # noqa: B027 (few can)
+        """Replaces the outside subscriptions."""
+
+    @property
+    def is_connected(self) -> bool:
+        """False while there is no way to whatever it delivers to."""
+        return True
 
     @property
     def backlog(self) -> int:

@@ -1,0 +1,56 @@
+"""The output that keeps the latest messages for the page, and runs its server."""
+
+import logging
+from functools import partial
+
+from gearwatch.config.machine import MachineConfig
+from gearwatch.config.web import WebConfig
+from gearwatch.outputs.base import Context, Message, Output
+from gearwatch.web.board import Board
+from gearwatch.web.routes import Routes
+from gearwatch.web.server import Server
+from gearwatch_models.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+class WebOutput(Output):
+    """Nothing that goes wrong with it stops the verdicts."""
+
+    def __init__(self, context: Context) -> None:
+        self._board = Board()
+        self._routes = Routes(context, self._board)
+        self._server: Server | None = None
+        self._settings: tuple[WebConfig, str | None] | None = None
+        self._refusal: str | None = None
+
+    def open(self) -> None:
+        """The server starts in `configure`."""
+
+    def configure(self, config: MachineConfig) -> None:
+        assert config.web
+        self._routes.config = config
+        self._board.keep_only(config.sensors)
+        try:
+            token, self._refusal = config.web.read_token(), None
+        except InputError as error:  # the old token may be the very thing that was to go
+            self._refusal = f"the page is off: {error}"
+            log.error("%s", self._refusal)
+            self.close()
+            return
+        if (config.web, token) != self._settings:
+            self.close()
+            self._settings = (config.web, token)
+            self._server = Server(config.web, partial(self._routes.app, config.web.names, token))
+
+    def publish(self, message: Message) -> None:
+        self._board.pin(message)
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()
+        self._server = self._settings = None
+
+    @property
+    def problem(self) -> str | None:
+        return self._server.problem if self._server else self._refusal
