@@ -1,19 +1,17 @@
-"""A network camera on loopback: motion JPEG over HTTP."""
+"""Network cameras on loopback."""
 
 import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 
 import cv2
 import numpy as np
 
 
-class NetworkCamera:
-    """Set `picture` (BGR), `stalled` or `frozen` at any time. It counts its `connections`."""
-
-    def __init__(self, picture):
-        self.picture, self.stalled, self.frozen = picture, False, False
+class _HttpCamera:
+    def __init__(self, content_type):
         self.connections = 0
         self._closed = False
         camera = self
@@ -22,7 +20,7 @@ class NetworkCamera:
             def do_GET(self):
                 camera.connections += 1
                 self.send_response(200)
-                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                self.send_header("Content-Type", content_type)
                 self.end_headers()
                 with suppress(OSError):
                     camera._stream(self.wfile)
@@ -33,6 +31,36 @@ class NetworkCamera:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/video"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._closed = True
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class RadiometricCamera(_HttpCamera):
+    """Loops frames in degrees C as raw 16-bit hundredths of a kelvin, nine a second like a Lepton."""
+
+    def __init__(self, frames_c):
+        self._frames = [np.round((each + 273.15) * 100).astype("<u2") for each in frames_c]
+        super().__init__("video/x-yuv4mpeg")
+
+    def _stream(self, output):
+        height, width = self._frames[0].shape
+        output.write(f"YUV4MPEG2 W{width} H{height} F9:1 Ip A1:1 Cmono16\n".encode())
+        for frame in cycle(self._frames):
+            if self._closed:
+                return
+            output.write(b"FRAME\n" + frame.tobytes())
+            time.sleep(1 / 9)
+
+
+class NetworkCamera(_HttpCamera):
+    """Motion JPEG. Set `picture` (BGR), `stalled` or `frozen` at any time."""
+
+    def __init__(self, picture):
+        self.picture, self.stalled, self.frozen = picture, False, False
+        super().__init__("multipart/x-mixed-replace; boundary=frame")
 
     def _stream(self, output):
         rng = np.random.default_rng(0)
@@ -45,11 +73,6 @@ class NetworkCamera:
             jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 98])[1].tobytes()
             head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
             output.write(head.encode() + jpeg + b"\r\n")
-
-    def close(self):
-        self._closed = True
-        self._server.shutdown()
-        self._server.server_close()
 
 
 def warm_scene_c(height=12, width=16, seed=0):
