@@ -20,7 +20,7 @@ from pydantic import BaseModel
 
 from gearwatch.config.load import load_config
 from gearwatch.config.machine import MachineConfig
-from gearwatch.config.sources import CommandConfig
+from gearwatch.sources.command import CommandConfig
 from gearwatch_models.errors import GearwatchError, InputError
 
 _SYSTEMD = Path(__file__).parents[1] / "systemd"

@@ -35,12 +35,14 @@ from tests.support.waiting import wait_for
 ECT, MSPNET = BUNDLES / "ect.gwm", BUNDLES / "mspnet.gwm"
 RATE_HZ, WINDOW, HOP = 5120, 2048, 1024
 DRIVETRAIN = {
-    "stages": [{"planetary": {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}}],
+    "stages": [
+        {"planetary": {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}}
+    ],
     "bearings": {
         "input": {"geometry": {"elements": 9, "element_diameter": 7.94, "pitch_diameter": 39.04}}
     },
     "speed": {"rpm": [1200, 1800, 2400]},
-}  # fmt: skip
+}
 _WARM_UP_S, _COST_S, _DELAY_S, _CROWD_S = 15, 40, 100, 25
 _STARTS = 5
 

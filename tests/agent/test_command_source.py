@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gearwatch.config.sources import CommandConfig
 from gearwatch.sources.base import SourceLostError
-from gearwatch.sources.command import CommandSource
+from gearwatch.sources.command import CommandConfig, CommandSource
 from gearwatch.sources.redaction import redacted
 from gearwatch_models.errors import InputError
 from tests.support.commands import is_alive

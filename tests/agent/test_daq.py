@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from gearwatch.sources.base import SourceLostError
 from gearwatch.sources.shares import share_of
-from gearwatch.sources.table import make_source
 from gearwatch_models.errors import GearwatchError, InputError
 from tests.support.daq import DaqBench
 from tests.support.sources import failure_of, next_reading, vibration_config
@@ -24,7 +23,7 @@ def daq_config(**keys):
 
 
 def daq(**keys):
-    return make_source(daq_config(**keys))
+    return daq_config(**keys).make_source()
 
 
 def scan_numbers(blocks):
@@ -36,7 +35,7 @@ def test_volts_arrive_whole_at_the_true_rate_once_iepe_has_settled(bench):
         channels=[4, 2], iepe_channels=[2], settle_s=0.3, rate_hz=5000, range_v=1,
         sensitivity_mv_g=100,
     )  # fmt: skip
-    with make_source(config) as source:
+    with config.make_source() as source:
         opening_limit_s, blocks = source.silence_limit_s, []
         while sum(block.duration_s for block in blocks) < 2:  # past the ring's end
             blocks.append(next_reading(source))

@@ -11,7 +11,6 @@ from gearwatch.sources.base import SourceLostError
 from gearwatch.sources.drivers.child import DeviceLostError
 from gearwatch.sources.drivers.soundcard import find_input
 from gearwatch.sources.shares import share_of
-from gearwatch.sources.table import make_source
 from gearwatch_models.errors import InputError
 from gearwatch_models.vibration.windows import Windower
 from tests.support.sound import DIGIDUCER
@@ -117,7 +116,7 @@ def test_a_card_with_one_rate_keeps_a_tone_and_loses_its_alias(sound_rig, monkey
 def test_a_digiducers_name_gives_each_channel_its_scale(sound_rig):
     sound_rig.name_devices(DIGIDUCER)
     config = vibration_config(type="soundcard", device="333D01", channels=[2, 1])
-    with make_source(config) as source:
+    with config.make_source() as source:
         block = next_reading(source)
     scales_g = [share_of(block, [column], config).signal.scale_g for column in (0, 1)]
     assert scales_g == pytest.approx([855_400 / 71_972, 855_400 / 36_679], rel=1e-5)

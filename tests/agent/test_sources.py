@@ -1,6 +1,7 @@
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ import psutil
 import pytest
 
 from gearwatch.sources.base import SampleBlock, SourceLostError
-from gearwatch.sources.table import SOURCES
+from gearwatch.sources.table import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch_models.thermal.frames import Frame
 from tests.support.daq import DaqBench
 from tests.support.signals import noise, write_wav
@@ -21,6 +22,11 @@ from tests.support.sources import (
 )
 from tests.support.video import NetworkCamera
 
+SOURCES = [
+    kind
+    for table in (VibrationSourceConfig, ThermalSourceConfig)
+    for kind in get_args(get_args(table)[0])
+]
 RED_BGR = np.full((48, 64, 3), (10, 20, 200), np.uint8)
 
 

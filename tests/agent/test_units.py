@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gearwatch.config.load import load_config
-from gearwatch.sources.base import Calibration, SampleBlock
+from gearwatch.sources.base import SampleBlock
+from gearwatch.sources.calibration import Calibration
 from gearwatch.sources.digiducer import calibration_in
 from gearwatch.sources.shares import device_of, share_of
 from gearwatch_models.errors import InputError

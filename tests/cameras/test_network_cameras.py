@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from gearwatch.config.load import load_config
-from gearwatch.config.sources import CameraConfig
-from gearwatch.sources.driven import CameraSource
+from gearwatch.sources.camera import CameraConfig, CameraSource
 from gearwatch_models.errors import InputError
 from tests.support.commands import thermal, vibration, write_config
 from tests.support.video import NetworkCamera

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gearwatch.config.sources import PictureFileConfig
-from gearwatch.sources.files import PictureFileSource
+from gearwatch.sources.picture_file import PictureFileConfig, PictureFileSource
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.paths import THERMAL_SUFFIXES
 from gearwatch_calibration.recordings.pictures import (

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gearwatch.config.sources import CameraConfig
 from gearwatch.sources.base import SourceLostError
-from gearwatch.sources.driven import CameraSource
+from gearwatch.sources.camera import CameraConfig, CameraSource
 from gearwatch_models.errors import InputError
 from tests.support.needs import program
 from tests.support.video import lepton_frame, tc001_frame, warm_scene_c

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from gearwatch.cli.main import app
 from gearwatch.commissioning.offers import as_yaml
 from gearwatch.config.load import load_config
-from gearwatch.sources.base import Calibration
+from gearwatch.sources.calibration import Calibration
 from gearwatch.sources.devices import Devices
 from gearwatch.sources.found import Camera, Daq, SoundInput
 from gearwatch_models.errors import InputError

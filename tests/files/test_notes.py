@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from gearwatch.config.sources import AudioFileConfig
-from gearwatch.sources.files import AudioFileSource
+from gearwatch.sources.audio_file import AudioFileConfig, AudioFileSource
 from gearwatch_calibration.examples import Framing, load_pictures, load_windows
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.notes import Notes, notes_path, write_notes

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
-from gearwatch.config.sources import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch.sources.base import SourceEndedError
-from gearwatch.sources.table import make_source
+from gearwatch.sources.table import ThermalSourceConfig, VibrationSourceConfig
 from tests.support.needs import program
 from tests.support.waiting import wait_for
 
@@ -19,11 +18,11 @@ def vibration_config(**settings):
 
 
 def vibration_source(**settings):
-    return make_source(vibration_config(**settings))
+    return vibration_config(**settings).make_source()
 
 
 def thermal_source(**settings):
-    return make_source(TypeAdapter(ThermalSourceConfig).validate_python(settings))
+    return TypeAdapter(ThermalSourceConfig).validate_python(settings).make_source()
 
 
 def python_source(script, **settings):

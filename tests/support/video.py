@@ -39,7 +39,7 @@ class _HttpCamera:
 
 
 class RadiometricCamera(_HttpCamera):
-    """Loops frames in degrees C as raw 16-bit hundredths of a kelvin, nine a second like a Lepton."""
+    """Loops frames in degrees C as raw 16-bit hundredths of a kelvin, nine a second."""
 
     def __init__(self, frames_c):
         self._frames = [np.round((each + 273.15) * 100).astype("<u2") for each in frames_c]

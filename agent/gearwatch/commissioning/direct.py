@@ -8,7 +8,6 @@ from contextlib import suppress
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
-from gearwatch.config.sources import AudioFileConfig
 from gearwatch.control.news import News
 from gearwatch.control.taps import news_of
 from gearwatch.daemon.inbox import Inbox
@@ -20,7 +19,7 @@ from gearwatch.daemon.worker import Report
 from gearwatch.outputs.mqtt.link import Connected, Heard, Link
 from gearwatch.outputs.mqtt.troubles import Trouble
 from gearwatch.outputs.mqtt.versions import VersionChoice
-from gearwatch.sources.table import make_source
+from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.manifest import VibrationInput
@@ -37,7 +36,7 @@ def news_from_devices(
         if name in names or name == config.tacho_sensor:
             try:
                 bare = _bare(sensor)
-                make_source(bare.source)
+                bare.source.make_source()
                 sensors[name] = bare
             except GearwatchError as error:
                 yield News(name, loss=str(error), is_last=True)

@@ -13,7 +13,6 @@ from gearwatch.commissioning.levels import CHECK_THE_CHAIN, JUDGED_S, REMEDIES, 
 from gearwatch.commissioning.listening import Listener
 from gearwatch.config.machine import MachineConfig
 from gearwatch.sources.base import SampleBlock
-from gearwatch.sources.table import make_source
 from gearwatch.store.recordings import FRAMES_SUFFIX, SIGNAL_SUFFIX, GrowingFile, notes_on
 from gearwatch.store.tape import Piece
 from gearwatch_models.errors import GearwatchError
@@ -128,7 +127,7 @@ class Recorder(Listener):
 
     def _is_simulated(self) -> bool:
         try:
-            return make_source(self.config.source).origin == "simulated"
+            return self.config.source.make_source().origin == "simulated"
         except GearwatchError:  # listening reports that
             return False
 

@@ -20,8 +20,8 @@ from gearwatch.config.drivetrain import DrivetrainConfig, SpeedTopicConfig, Tach
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.config.records import CapturesConfig, HistoryConfig
 from gearwatch.config.section import ConfigPath, Section
-from gearwatch.config.sources import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch.config.web import WebConfig
+from gearwatch.sources.table import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch_models.runtimes.choice import RuntimeChoice
 from gearwatch_models.thermal.regions import Region
 from gearwatch_models.thermal.warm_up import DEFAULT_WARM_UP_S

@@ -7,12 +7,12 @@ from collections import Counter, deque
 from dataclasses import replace
 from pathlib import Path
 
-from gearwatch.config.sources import SourceConfig
 from gearwatch.control.news import HEARTBEAT, News, encoded
 from gearwatch.control.server import Stream
 from gearwatch.daemon.mailbox import End
 from gearwatch.daemon.sensor import Sensor
 from gearwatch.daemon.worker import Report
+from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.verdict import Verdict
 

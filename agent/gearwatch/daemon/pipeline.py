@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from gearwatch.config.sources import SourceConfig
 from gearwatch.daemon.feed import Feed
 from gearwatch.daemon.inbox import Inbox
 from gearwatch.daemon.machine_verdict import is_stopped
@@ -14,6 +13,7 @@ from gearwatch.daemon.plan import Plan
 from gearwatch.daemon.sensor import Sensor
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.worker import Worker
+from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import blamed_on
 
 log = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
-from gearwatch.config.sources import AudioFileConfig, SourceConfig
 from gearwatch.daemon.setup import Setup
+from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch.sources.base import Source
 from gearwatch.sources.shares import device_of
-from gearwatch.sources.table import make_source
+from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import InputError, blamed_on
 from gearwatch_models.manifest import Channel, VibrationInput
 from gearwatch_models.model import Model, open_model
@@ -35,7 +35,8 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
     """A running sensor that would analyse the same samples alike keeps its setup."""
     versions = {name: _version(sensor.model) for name, sensor in config.sensors.items()}
     models: dict[str, Model | None] = dict.fromkeys(config.sensors)
-    channels, setups, sources = {}, {}, {}
+    sources: dict[SourceConfig, Source] = {}
+    channels, setups = {}, {}
     # An engine that is required and fails would end the agent, so a reload must know beforehand.
     must_wait = running is not None and config.runtime == "tensorrt"
     with ExitStack() as on_failure:
@@ -52,7 +53,7 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
             wanted = (*dict.fromkeys(each for name in names for each in channels[name]), *tacho)
             device = device.model_copy(update={"channels": wanted}) if wanted else device
             with blamed_on(f"sensor {', '.join(names)}"):
-                sources[device] = make_source(device)
+                sources[device] = device.make_source()
             for name in names:
                 sensor = config.sensors[name]
                 settings = sensor.model_dump(exclude=_NO_PART_OF_A_RECIPE)  # type: ignore[arg-type]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from gearwatch.config.machine import SensorConfig
-from gearwatch.config.sources import SourceConfig
 from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch.sources.shares import share_of
+from gearwatch.sources.table import SourceConfig
 from gearwatch_models.manifest import VibrationInput
 from gearwatch_models.model import Model
 from gearwatch_models.vibration.physics.drivetrain import Drivetrain

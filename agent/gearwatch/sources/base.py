@@ -1,10 +1,10 @@
 """The interface that every source has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from gearwatch.sources.calibration import Calibration
 from gearwatch_models.arrays import Floats
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.vibration.windows import SignalFormat
@@ -12,19 +12,6 @@ from gearwatch_models.vibration.windows import SignalFormat
 Origin = Literal["live", "replay", "simulated"]
 
 _Self = TypeVar("_Self", bound="Source")
-
-
-@dataclass(frozen=True, slots=True)
-class Calibration:
-    """What a device says that a sample value of 1 is."""
-
-    unit: Literal["g", "V"]
-    scales: tuple[float | None, ...]
-    """One for each channel; None where it is not known."""
-
-    def of_columns(self, columns: Sequence[int]) -> "Calibration":
-        known = dict(enumerate(self.scales))
-        return Calibration(self.unit, tuple(known.get(column) for column in columns))
 
 
 @dataclass(frozen=True, slots=True)

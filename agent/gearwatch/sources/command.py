@@ -5,12 +5,17 @@ import selectors
 import shutil
 import subprocess
 from contextlib import suppress
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from gearwatch.children import TetheredChild
-from gearwatch.config.sources import CommandConfig
-from gearwatch.sources.base import Calibration, SampleBlock, Source, SourceLostError
+from gearwatch.config.section import config_folder
+from gearwatch.config.sources import MAX_CHANNELS, Accelerometer
+from gearwatch.sources.base import SampleBlock, Source, SourceLostError
+from gearwatch.sources.calibration import Calibration
 from gearwatch.sources.redaction import redacted
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
@@ -19,6 +24,47 @@ from gearwatch_models.vibration.windows import SignalFormat
 _READ_BYTES = 1 << 16
 _KEPT_COMPLAINT_BYTES, _QUOTED_CHARACTERS = 4096, 300
 _SAMPLE_BYTES = {"int16": 2, "int24": 3, "int32": 4, "float32": 4, "float64": 8}
+
+
+class CommandConfig(Accelerometer):
+    """A program that writes raw samples to its standard output. It is restarted when it ends."""
+
+    type: Literal["command"]
+    run: tuple[str, ...] = Field(
+        min_length=1, repr=False, description="The program and its arguments. No shell is involved."
+    )
+    rate_hz: float = Field(ge=100, le=2_000_000, description="Samples a second on each channel.")
+    format: Literal["int16", "int24", "int32", "float32", "float64"] = Field(
+        description="One little-endian sample."
+    )
+    channel_count: int = Field(
+        default=1, ge=1, le=MAX_CHANNELS, description="Channels interleaved in the output."
+    )
+    timeout_s: float = Field(
+        default=10, ge=1, le=600, description="Silence after which the program is restarted."
+    )
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """The program runs here, so that its paths too are relative to the YAML file."""
+        return self._folder
+
+    def may_give_volts(self) -> bool:
+        return self.format.startswith("float")
+
+    @model_validator(mode="after")
+    def _channels_exist(self, info: ValidationInfo) -> "CommandConfig":
+        if max(self.channels) > self.channel_count:
+            raise ValueError(
+                f"channel {max(self.channels)} is chosen, but channel_count is "
+                f"{self.channel_count}. Set channel_count to the number the program writes"
+            )
+        self._folder = config_folder(info)
+        return self
+
+    def make_source(self) -> "CommandSource":
+        return CommandSource(self)
 
 
 def decode_samples(raw: bytes, sample_format: str) -> Floats:

@@ -2,7 +2,7 @@
 
 import re
 
-from gearwatch.sources.base import Calibration
+from gearwatch.sources.calibration import Calibration
 
 _NAME = re.compile(
     r"(?:333D|485B|633A|SDC0)\w\w[ _](?P<format>[123])\w{6}(?P<numbers>\d+)", re.ASCII

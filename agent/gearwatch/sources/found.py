@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gearwatch.sources.base import Calibration
+from gearwatch.sources.calibration import Calibration
 
 
 @dataclass(frozen=True)

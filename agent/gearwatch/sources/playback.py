@@ -3,10 +3,17 @@
 import time
 from abc import abstractmethod
 from collections.abc import Generator
+from pathlib import Path
 
-from gearwatch.sources.base import Reading, SampleBlock, Source, SourceEndedError
+from gearwatch.sources.base import Origin, Reading, SampleBlock, Source, SourceEndedError
 
 _LIVE_BLOCK_S, _LONGEST_BLOCK_S = 0.05, 2.0
+
+
+def origin_of(paths: list[Path]) -> Origin:
+    from gearwatch_calibration.recordings.notes import is_simulated
+
+    return "simulated" if any(map(is_simulated, paths)) else "replay"
 
 
 class Playback(Source):

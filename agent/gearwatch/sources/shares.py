@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gearwatch.config.sources import NEEDS_FULL_SCALE, Accelerometer, SourceConfig
-from gearwatch.sources.base import Calibration, SampleBlock
+from gearwatch.config.sources import NEEDS_FULL_SCALE, Accelerometer
+from gearwatch.sources.base import SampleBlock
+from gearwatch.sources.calibration import Calibration
+from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import InputError
 
 # The two inputs of a conditioner differ by under 1 %, and a sensor's own tolerance is 5 % or more.

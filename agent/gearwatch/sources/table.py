@@ -1,26 +1,22 @@
-"""Which source serves which section of the YAML file."""
+"""The sources that a sensor can have. Each is a file here, with its section of the YAML file."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Annotated
 
-from gearwatch.config import sources as configs
-from gearwatch.sources.base import Source
-from gearwatch.sources.command import CommandSource
-from gearwatch.sources.driven import CameraSource, DaqSource, SoundcardSource
-from gearwatch.sources.files import AudioFileSource, PictureFileSource
-from gearwatch.sources.simulated import SimulatedCameraSource, SimulatedGearboxSource
+from pydantic import Field
 
-SOURCES: dict[type, Callable[[Any], Source]] = {
-    configs.AudioFileConfig: AudioFileSource,
-    configs.CameraConfig: CameraSource,
-    configs.CommandConfig: CommandSource,
-    configs.DaqConfig: DaqSource,
-    configs.PictureFileConfig: PictureFileSource,
-    configs.SimulatedCameraConfig: SimulatedCameraSource,
-    configs.SimulatedGearboxConfig: SimulatedGearboxSource,
-    configs.SoundcardConfig: SoundcardSource,
-}
+from gearwatch.sources.audio_file import AudioFileConfig
+from gearwatch.sources.camera import CameraConfig
+from gearwatch.sources.command import CommandConfig
+from gearwatch.sources.daq import DaqConfig
+from gearwatch.sources.picture_file import PictureFileConfig
+from gearwatch.sources.simulated import SimulatedCameraConfig, SimulatedGearboxConfig
+from gearwatch.sources.soundcard import SoundcardConfig
 
-
-def make_source(config: configs.SourceConfig) -> Source:
-    return SOURCES[type(config)](config)
+VibrationSourceConfig = Annotated[
+    SoundcardConfig | DaqConfig | CommandConfig | AudioFileConfig | SimulatedGearboxConfig,
+    Field(discriminator="type"),
+]
+ThermalSourceConfig = Annotated[
+    CameraConfig | PictureFileConfig | SimulatedCameraConfig, Field(discriminator="type")
+]
+SourceConfig = VibrationSourceConfig | ThermalSourceConfig

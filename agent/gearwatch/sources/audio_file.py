@@ -1,0 +1,58 @@
+"""Recorded vibration as a source. The readers are loaded only if it is used."""
+
+from collections.abc import Generator
+from typing import Literal
+
+from pydantic import Field
+
+from gearwatch.config.section import ExistingPath
+from gearwatch.config.sources import Accelerometer, Channels, Loop, Speed
+from gearwatch.sources.base import Reading, SampleBlock
+from gearwatch.sources.playback import Playback, origin_of
+from gearwatch_models.errors import InputError
+
+
+class AudioFileConfig(Accelerometer):
+    """A recording in [any of the formats](files.md), or a folder of them played in order."""
+
+    type: Literal["file"]
+    path: ExistingPath = Field(description="The file or folder.")
+    rate_hz: float | None = Field(
+        default=None, ge=100, le=2_000_000, description="For files that state no rate of their own."
+    )
+    channels: Channels | None = Field(  # type: ignore[assignment]
+        default=None, description="Channels to read. By default those the model was trained on."
+    )
+    speed: Speed = 1
+    loop: Loop = False
+
+    def make_source(self) -> "AudioFileSource":
+        return AudioFileSource(self)
+
+
+class AudioFileSource(Playback):
+    def __init__(self, config: AudioFileConfig) -> None:
+        from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, describe, files_under
+        from gearwatch_calibration.recordings.readers import open_recording
+        from gearwatch_calibration.recordings.recording import ReadOptions
+
+        super().__init__(config.speed)
+        path = config.path
+        options = ReadOptions(config.channels, config.rate_hz, is_remembered=True)
+        if not (paths := files_under(path, AUDIO_SUFFIXES) if path.is_dir() else [path]):
+            raise InputError(f"{path} holds no recordings ({describe(AUDIO_SUFFIXES)})")
+        self._recordings = [open_recording(each, options) for each in paths]
+        self.origin = origin_of(paths)
+        self._loop = config.loop
+
+    def readings(self) -> Generator[Reading, None, None]:
+        while True:
+            for index, recording in enumerate(self._recordings):
+                block, follows_gap = None, index > 0
+                for block in recording.blocks(self.block_s):
+                    yield SampleBlock(block, recording.signal, follows_gap, recording.rpm)
+                    follows_gap = False
+                if block is None:
+                    raise InputError(f"{recording.path} holds no samples")
+            if not self._loop:
+                return
