@@ -1,13 +1,17 @@
-"""Rewrites the tables in docs/configuration.md from the models that check the file."""
+"""Rewrites all that is generated: schemas/, and the tables of docs/configuration.md and mqtt.md."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from gearwatch.config.machine import MachineConfig
 from gearwatch.config.simulator import Rig
+from gearwatch.schema.documents import write_documents
+from gearwatch.schema.markdown import field_tables, topic_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "configuration.md"
+MQTT_PAGE, SCHEMAS = PAGE.with_name("mqtt.md"), PAGE.parents[1] / "schemas"
 MARKER = "<!-- scripts/write_config_reference.py writes the rest. -->\n"
 
 
@@ -54,5 +58,13 @@ def page_text() -> str:
     return PAGE.read_text().split(MARKER)[0] + MARKER + "\n" + "\n\n".join(tables) + "\n"
 
 
+def mqtt_page_text() -> str:
+    prose = MQTT_PAGE.read_text().split(MARKER)[0]
+    prose = re.sub(r"(?m)^\| Topic \|.*(\n\|.*)*", lambda _: topic_table(), prose)
+    return f"{prose}{MARKER}\n{field_tables()}\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(page_text())
+    MQTT_PAGE.write_text(mqtt_page_text())
+    write_documents(SCHEMAS)

@@ -170,11 +170,20 @@ class Announcer:
                 each.sensor: {**each.decision.fields(), "required": each.required}
                 for each in voices
             },
+            "alarms": self._alarm_states(),
             "source": min((each.origin for each in sensors), key=_LEAST_REAL_FIRST.index),
             "rpm": next((each.rpm for each in sensors if each.rpm is not None), None),
             "tags": self._desk.tags,
         }
         self._publish("verdict", time.time(), fields)
+
+    def _alarm_states(self) -> dict[str, str]:
+        """In the verdict they expire with it, which their retained topics cannot."""
+        panel = self._desk.panel
+        states = {
+            id_: e.state(is_suppressed=panel.is_suppressed) for id_, e in panel.alarms.items()
+        }
+        return {id_: state for id_, state in states.items() if state != "normal"}
 
     def _publish(
         self,
