@@ -30,6 +30,7 @@ from gearwatch.cli import (
     record,
     run,
     running,
+    schema,
     simulate,
     train,
 )
@@ -48,6 +49,7 @@ for command in (
     baseline.baseline, run.run, diagnose.diagnose, evaluate.evaluate, enroll.enroll,
     inspect.inspect, simulate.simulate, quantize.quantize, build.build, bench.bench,
     alarms.alarms, dismiss.dismiss, running.maintenance, running.tag, running.reload, export.export,
+    schema.schema,
 ):  # fmt: skip
     app.command()(command)
 app.add_typer(train.app, name="train")
