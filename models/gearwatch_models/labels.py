@@ -1,6 +1,7 @@
 """Class names, and other text that a bundle carries."""
 
 import re
+from difflib import get_close_matches
 
 from gearwatch_models.errors import InputError
 
@@ -8,6 +9,11 @@ HEALTHY = "healthy"
 _MAX_LENGTH, _MAX_TEXT_LENGTH = 100, 1000
 _SPELLINGS_OF_HEALTHY = {HEALTHY, "health", "normal"}
 _STRAY_MARKS = " .,;:'\""
+_DENIAL = re.compile(r"\b(?:un|ab|no[nt]) ?(?:health|normal|ok|good|nominal)\w*")
+_HINT_OF_HEALTH = re.compile(
+    r"health|normal|\b(?:ok|okay|good|nominal|base ?line|intact|undamaged|none)\b"
+    r"|\b(?:non?|without) ?(?:fault|defect|damage)|(?:fault|defect|damage) ?(?:free|less)"
+)
 
 
 def canonical_label(name: str) -> str:
@@ -19,8 +25,11 @@ def canonical_label(name: str) -> str:
         )
     if means_healthy(name):
         return HEALTHY
-    if means_healthy(re.sub(r"[\W_]", "", name)):  # a `?` or `!` may be a doubt or a denial
-        raise InputError(f"the label `{name}` is unclear. Write `healthy`, or the fault's name")
+    if _may_mean_healthy(name):
+        raise InputError(
+            f"the label `{name}` is unclear: it would be learnt as a fault. If the machine had "
+            "none, write just `healthy`, for every load and run. Otherwise name only the fault"
+        )
     return name
 
 
@@ -31,3 +40,14 @@ def plain_text(text: str) -> str:
 
 def means_healthy(name: str) -> bool:
     return name.strip().strip(_STRAY_MARKS).lower() in _SPELLINGS_OF_HEALTHY
+
+
+def _may_mean_healthy(name: str) -> bool:
+    """Such as `healthy_2`, `NormalRun`, `no fault` or `helthy`; but not `abnormal`."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    rest = _DENIAL.sub("", " ".join(words))
+    return bool(
+        _HINT_OF_HEALTH.search(rest)
+        or means_healthy("".join(words))
+        or get_close_matches(HEALTHY, rest.split(), cutoff=0.85)
+    )

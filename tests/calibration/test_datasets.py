@@ -18,6 +18,7 @@ from gearwatch_calibration.recordings.pictures import NO_OPTIONS
 from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.errors import InputError
+from gearwatch_models.labels import canonical_label
 from gearwatch_models.manifest import Crop
 from tests.support.needs import real_data
 from tests.support.signals import noise, write_wav
@@ -197,3 +198,26 @@ def test_the_seu_set_is_read_as_published(tmp_path):
         assert recording.signal.rate_hz == 5120
         np.testing.assert_array_equal(np.concatenate(list(recording.blocks(0.4))), expected)
     assert "healthy" in windows(real_data("seu")).labels
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("healthy_2", "Healthy-load2", "normal run", "run normal", "0_Normal", "HealthyGear"),
+        *("bearinghealthy", "healthy30hz", "helthy", "Healty 2", "OK", "good-1", "baseline"),
+        *("no fault", "NoFault", "fault-free", "undamaged", "h e a l t h y"),
+    ],
+)
+def test_a_label_that_may_mean_healthy_never_becomes_a_fault(tmp_path, label):
+    write_wav(tmp_path / "chipped/1.wav", noise(1))
+    write_wav(tmp_path / label / "2.wav", noise(1, seed=1))
+    with pytest.raises(InputError, match=f"/{label}: the label .* learnt as a fault"):
+        find_entries(tmp_path, AUDIO_SUFFIXES)
+    manifest(tmp_path, f"file,label\n{label}/2.wav,healthy\n")
+    assert [each.label for each in find_entries(tmp_path, AUDIO_SUFFIXES)].count("healthy") == 1
+
+
+def test_the_names_of_faults_and_denials_of_health_are_faults():
+    denials = ["abnormal", "Unhealthy_2", "not healthy", "non-normal", "not OK"]
+    for label in (*denials, "broken_tooth", "Noload", "no oil", "heat", "heavy", "base crack"):
+        assert canonical_label(label) == label

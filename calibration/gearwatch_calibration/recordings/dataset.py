@@ -18,8 +18,9 @@ from gearwatch_calibration.recordings.paths import (
 )
 from gearwatch_calibration.recordings.sensors import of_one_sensor
 from gearwatch_calibration.recordings.seu import seu_entries
+from gearwatch_calibration.recordings.stated_labels import label_of_folder
 from gearwatch_models.errors import InputError
-from gearwatch_models.labels import canonical_label, means_healthy
+from gearwatch_models.labels import means_healthy
 
 
 def find_entries(data: Path, suffixes: frozenset[str], model_id: str | None = None) -> list[Entry]:
@@ -84,23 +85,26 @@ def _noted(entry: Entry) -> Entry:
 def _folder_entries(folder: Path, suffixes: frozenset[str]) -> list[Entry]:
     """What lies in the folder counts. A `manifest.csv` there has the last word on its files."""
     children = visible_children(folder)
-    entries = {
-        path: Entry(path, canonical_label(child.name))
-        for child in children
-        if child.is_dir()
-        for path in all_files_under(child, suffixes)
-    }
     listed: dict[Path, Entry] = {}
     for child in children:
         if child.name.lower() == MANIFEST_NAME:
             listed |= {entry.path: entry for entry in read_manifest(child)}
+    entries = {
+        path: listed.get(path) or Entry(path, label_of_folder(child))
+        for child in children
+        if child.is_dir()
+        for path in all_files_under(child, suffixes)
+    }
     _refuse_data_sets_within(folder, {p: e for p, e in entries.items() if p not in listed})
     entries |= listed
     for child in children:
         if entries and is_recording(child, suffixes) and child not in entries:
             raise InputError(f"{child} has no label. Move it into its label's subfolder.")
+    filled = {
+        above for parent in {path.parent for path in entries} for above in (parent, *parent.parents)
+    }
     for child in children:
-        if child.is_dir() and not any(child in path.parents for path in entries):
+        if child.is_dir() and child not in filled:
             raise InputError(f"{child} holds no recordings ({describe(suffixes)})")
     return list(entries.values())
 

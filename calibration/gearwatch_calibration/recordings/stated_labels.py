@@ -7,6 +7,7 @@ from pathlib import Path
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.manifest_csv import is_manifest, manifest_in, read_manifest
 from gearwatch_calibration.recordings.notes import read_notes
+from gearwatch_models.errors import blamed_on
 from gearwatch_models.labels import HEALTHY, canonical_label, means_healthy
 
 log = logging.getLogger(__name__)
@@ -26,9 +27,14 @@ def as_stated(files: list[Path], otherwise: str) -> list[Entry]:
         if (notes := read_notes(file)) and notes.label:
             return canonical_label(notes.label)
         subfolder = next((each for each in place.parents if each.parent in data_sets), None)
-        return canonical_label(subfolder.name) if subfolder else otherwise
+        return label_of_folder(subfolder) if subfolder else otherwise
 
     return [Entry(file, label_of(file)) for file in files]
+
+
+def label_of_folder(folder: Path) -> str:
+    with blamed_on(folder):
+        return canonical_label(folder.name)
 
 
 def labelled(entries: list[Entry], label: str = HEALTHY) -> list[Entry]:
