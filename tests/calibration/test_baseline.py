@@ -69,7 +69,7 @@ def saved(tmp_path_factory):
     for speed in (20, 30):
         for load in (0.2, 0.8):
             write_wav(folder / f"{speed}-{load}.wav", gearbox(8, 0, speed_hz=speed, load=load))
-    assert "caution" not in succeeds("baseline", folder, "--out", folder / "rig.gwm")
+    succeeds("baseline", folder, "--out", folder / "rig.gwm")
     return folder / "rig.gwm"
 
 
@@ -193,14 +193,39 @@ def test_a_file_that_cannot_be_healthy_is_refused(file, samples, cause):
 def test_a_file_unlike_the_rest_or_without_a_machine_in_it_is_named(file):
     paths = [file(gearbox(load=load)) for load in (0.2, 0.5, 0.8)]
     odd = file(gearbox(fault="outer"), "odd.wav")
-    (caution,) = learn_baseline([*paths, odd], PLAIN).manifest.origin.cautions
-    assert "odd.wav: quite unlike" in caution
+    assert (
+        "odd.wav: quite unlike" in learn_baseline([*paths, odd], PLAIN).manifest.origin.cautions[-1]
+    )
     cautions = learn_baseline([file(gearbox(speed_hz=0))], PLAIN).manifest.origin.cautions
     assert "only even noise" in cautions[-1]
     mixed = file(np.vstack([gearbox(13), gearbox(9, fault="outer")]), "mixed.wav")
     assert (
         "mixed.wav: the signal changes"
         in learn_baseline([mixed], PLAIN).manifest.origin.cautions[-1]
+    )
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faulty_files_are_named_among_few_or_varied_ones_and_in_pairs(file, fault):
+    first, second, slow, fast = (
+        file(gearbox(2, take, speed_hz=speed)) for take, speed in enumerate((30, 30, 20, 40))
+    )
+    bad = [file(gearbox(2, take, fault=fault), f"odd{take}.wav") for take in (5, 6)]
+    for paths in ([first, bad[0]], [first, slow, fast, bad[0]], [first, second, *bad]):
+        assert "odd5.wav" in " ".join(learn_baseline(paths, PLAIN).manifest.origin.cautions)
+
+
+def test_a_stated_speed_explains_another_spectrum_but_not_blows(file, tmp_path):
+    def cautions(*rows):
+        listing = tmp_path / "listing.csv"
+        listing.write_text("file,label,rpm\n" + "".join(f"{f},healthy,{rpm}\n" for f, rpm in rows))
+        return " ".join(learn_baseline([listing], PLAIN).manifest.origin.cautions)
+
+    usual, slow = file(gearbox()), file(gearbox(speed_hz=20), "slow.wav")
+    assert not cautions((usual, 1800), (slow, 1200))
+    assert "slow.wav: quite unlike" in cautions((usual, 1800), (slow, 1790))
+    assert "odd.wav: blows" in cautions(
+        (slow, 1200), (file(gearbox(fault="miss"), "odd.wav"), 1800)
     )
 
 

@@ -1,5 +1,7 @@
 """Looks for recordings that should not be learnt as healthy. Nothing else can check that label."""
 
+from dataclasses import dataclass
+from itertools import compress, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,24 @@ ONE_RECORDING = (
     "day. Expect `unknown` at those until you add them."
 )
 _ODD_FACTOR, _LEAST_ODD_DB = 3.0, 2.0
+_SURELY_ODD_DB = 4.0  # among a few recordings that all differ, the usual gap says nothing
+_BLOWS_FACTOR, _KURTOSIS_OF_NOISE = 1.5, 3.0
+_SAME_SPEED = 0.03  # as far as the templates reach
 _FEATURELESS_DB = 1.5
 _MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Running:
+    """What a recording states of how the machine ran."""
+
+    rpm: float | None
+    condition: str
+
+    def differs_from(self, other: "Running") -> bool:
+        if self.rpm and other.rpm and abs(self.rpm / other.rpm - 1) > _SAME_SPEED:
+            return True
+        return bool(self.condition and other.condition and self.condition != other.condition)
 
 
 def refuse_a_standstill(
@@ -50,14 +68,27 @@ def refuse_the_silent(files: dict[Path, list[Excerpt]], channels: tuple[Channel,
             )
 
 
-def cautions_about(excerpts_db: dict[Path, Floats]) -> tuple[str, ...]:
-    """From each recording's band levels, as (excerpts, channels, bands)."""
+def cautions_about(
+    files: dict[Path, list[Excerpt]], spec: VibrationInput, stated: dict[Path, Running]
+) -> tuple[str, ...]:
+    excerpts_db = {
+        path: np.array([np.maximum(each.bands_db(spec).T, spec.masks_db).T for each in own])
+        for path, own in files.items()
+    }
     spectra_db = {path: own.mean(axis=0) for path, own in excerpts_db.items()}
     cautions = [ONE_RECORDING] if len(spectra_db) == 1 else []
-    if odd := _unlike_the_rest(spectra_db):
+    if struck := _with_blows(files):
         cautions.append(
-            f"{_named(odd)}: quite unlike the other recordings. If another speed or load does not "
-            "explain that, learn again without: a fault in there would be called healthy."
+            f"{_named(struck)}: blows that the other recordings lack, as from a damaged tooth or "
+            "bearing. Unless gears without a load rattle so, learn again without."
+        )
+    usual, *others = groups = _alike_groups(spectra_db)
+    odd = [group for group in others if not _is_explained(group, groups, stated)]
+    if odd:
+        in_turns = [path for turn in zip_longest(*odd[::-1]) for path in turn if path]
+        cautions.append(
+            f"{_named(in_turns)}: quite unlike {_named(usual)}. If another speed or load does not "
+            "explain that, learn again without whichever has a fault: it would be called healthy."
         )
     if changing := [path for path, own in excerpts_db.items() if _changes(own)]:
         cautions.append(
@@ -75,13 +106,29 @@ def cautions_about(excerpts_db: dict[Path, Floats]) -> tuple[str, ...]:
     return tuple(cautions)
 
 
-def _unlike_the_rest(spectra_db: dict[Path, Floats]) -> list[Path]:
-    if len(spectra_db) < 3:
-        return []
+def _with_blows(files: dict[Path, list[Excerpt]]) -> list[Path]:
+    """Unlike a spectrum, kurtosis hardly depends on the speed."""
+    kurtoses = np.array([np.median([e.kurtoses for e in own], axis=0) for own in files.values()])
+    limits = _BLOWS_FACTOR * np.maximum(kurtoses.min(axis=0), _KURTOSIS_OF_NOISE)
+    return list(compress(files, (kurtoses > limits).any(axis=1)))
+
+
+def _alike_groups(spectra_db: dict[Path, Floats]) -> list[list[Path]]:
+    """Each is joined by small steps. The largest comes first."""
+    if len(spectra_db) < 2:
+        return [list(spectra_db)]
     gaps_db, limit_db = _gaps_db(np.array(list(spectra_db.values())))
-    return [
-        path for path, own in zip(spectra_db, gaps_db, strict=True) if np.nanmin(own) > limit_db
-    ]
+    groups = np.arange(len(gaps_db))
+    for index, is_near in enumerate(gaps_db <= min(limit_db, _SURELY_ODD_DB)):
+        groups[np.isin(groups, groups[is_near])] = groups[index]
+    members = (list(compress(spectra_db, groups == each)) for each in dict.fromkeys(groups))
+    return sorted(members, key=len, reverse=True)
+
+
+def _is_explained(group: list[Path], groups: list[list[Path]], stated: dict[Path, Running]) -> bool:
+    """By a speed or a condition that its files state, and those of no larger group."""
+    larger = [path for each in groups[: groups.index(group)] for path in each]
+    return all(stated[own].differs_from(stated[other]) for own in group for other in larger)
 
 
 def _changes(excerpts_db: Floats) -> bool:

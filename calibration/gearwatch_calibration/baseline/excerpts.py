@@ -31,6 +31,8 @@ class Excerpt:
     """(speeds, windows, marks), not yet masked."""
     levels_db: Floats
     """Of each channel."""
+    kurtoses: Floats
+    """Of each channel's usual window."""
     fingerprint: int
     is_steady: bool
 
@@ -99,4 +101,6 @@ def _measured(windows: Floats) -> Excerpt:
     is_ramp = len(windows) >= _FEWEST_TO_SHOW_A_RAMP and np.mean((late - early) ** 2) > _RAMP_DB**2
     marks = marks[:, offsets <= _KNOCK_FACTOR * np.median(offsets)]
     levels_db = np.median(marks[0, :, -windows.shape[1] :], axis=0)
-    return Excerpt(marks, levels_db, fingerprint(windows[0]), not is_ramp)
+    squares = (windows - windows.mean(axis=-1, keepdims=True)) ** 2
+    kurtoses = np.median(((squares / squares.mean(axis=-1, keepdims=True)) ** 2).mean(axis=-1), 0)
+    return Excerpt(marks, levels_db, kurtoses, fingerprint(windows[0]), not is_ramp)

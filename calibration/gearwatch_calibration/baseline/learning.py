@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gearwatch_calibration.baseline.doubts import (
+    Running,
     cautions_about,
     refuse_a_standstill,
     refuse_the_silent,
@@ -56,8 +57,10 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
     entries = healthy_entries(paths)
     if len(entries) > MOST_EXCERPTS:
         log.info("learning from %d of the %d files, spread evenly", MOST_EXCERPTS, len(entries))
-    some = [entries[index].path for index in even_indices(len(entries), MOST_EXCERPTS)]
-    recordings, channels = open_alike(some, replace(options, event_only=True))
+    some = [entries[index] for index in even_indices(len(entries), MOST_EXCERPTS)]
+    recordings, channels = open_alike(
+        [each.path for each in some], replace(options, event_only=True)
+    )
     spec = _input_of(recordings, channels, rate_hz)
     framing = Framing(spec.rate_hz, spec.window, spec.hop)
     files, window_count = _read(recordings, spec, framing)
@@ -71,9 +74,9 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
     stretches = _stretches(files, spec)
     classes, scoring = classes_of(stretches, modality, Head(_NOTHING), template_weight=1)
     fitter = RadiusFitter(classes.metric, scoring, modality, modality.plans(0))
-    spectra_db = {
-        path: np.array([np.maximum(each.bands_db(spec).T, spec.masks_db).T for each in own])
-        for path, own in files.items()
+    stated = {
+        entry.path: Running(entry.rpm or recording.rpm, entry.condition)
+        for entry, recording in zip(some, recordings, strict=True)
     }
     manifest = Manifest(
         labels=(HEALTHY,),
@@ -89,11 +92,11 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
             examples={HEALTHY: window_count},
             held_out_by=stretches[0].grouped_by,
             held_out_accuracy=round(fitter.held_out_share_within(stretches, classes.radii[0]), 4),
-            cautions=cautions_about(spectra_db),
+            cautions=cautions_about(files, spec, stated),
         ),
     )
     witnesses = _witnesses(stretches, excerpts)
-    copies = set(some) - files.keys()
+    copies = stated.keys() - files.keys()
     normals = normals_of([each for each in entries if each.path not in copies], options, spec, None)
     return Bundle(manifest, {}, b"", classes, witnesses, Reference(_NOTHING, _NOTHING), normals)
 
