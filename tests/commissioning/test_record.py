@@ -15,11 +15,16 @@ from gearwatch.cli.main import app
 from gearwatch.commissioning.manifest import add_row, locked
 from gearwatch.control.client import find_agent
 from gearwatch.control.news import decoded
+from gearwatch_calibration.baseline.learning import learn_baseline
+from gearwatch_calibration.bundle_data import options_for
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.manifest_csv import read_manifest
 from gearwatch_calibration.recordings.notes import read_notes
 from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, THERMAL_SUFFIXES
 from gearwatch_calibration.recordings.pictures import thermal_frames
+from gearwatch_calibration.recordings.readers import open_recording
+from gearwatch_calibration.recordings.recording import ReadOptions
+from gearwatch_models.bundle import save_bundle
 from gearwatch_models.errors import GearwatchError, InputError
 from tests.support.commands import (
     GEARWATCH,
@@ -124,6 +129,26 @@ def test_a_gap_starts_a_new_file_and_so_does_great_length(record, monkeypatch):
     record({"housing": vibration(None, type="file", path="parts", speed=0)}, seconds=60)
     assert [len(each) / 5120 for each in recorded()] == [3, 4, 3]
     np.testing.assert_array_equal(np.vstack(recorded()[1:]), noise(7, seed=1))
+
+
+@pytest.mark.parametrize("chosen_by", ["model", "source"])
+def test_a_model_learnt_from_a_replay_remembers_the_replayed_channels(record, chosen_by):
+    samples = np.hstack([noise(4, seed=seed) for seed in range(3)])
+    path = write_wav(Path("three.wav"), samples)
+    save_bundle(learn_baseline([path], ReadOptions((2, 3))), Path("old.gwm"))
+    source = {"type": "file", "path": path, "speed": 0}
+    by_model, by_source = vibration("old.gwm", **source), vibration(None, **source, channels=[2, 3])
+    record({"housing": by_model if chosen_by == "model" else by_source})
+    (copy,) = DATA.glob("*/*.wav")
+    for typed, original in ((None, (2, 3)), ((1,), (2,)), ((2, 1), (3, 2))):
+        spec = learn_baseline([DATA], ReadOptions(typed)).manifest.input
+        assert spec.channels == original
+        for each in (path, copy):
+            block = next(open_recording(each, options_for(spec, ReadOptions())).blocks(1))
+            np.testing.assert_array_equal(block, samples[:5120, np.array(original) - 1])
+    record({"housing": vibration(None, **source, channels=[1, 2])})
+    with pytest.raises(InputError, match=r"recorded from channel .* but .* gives channel"):
+        learn_baseline([DATA], ReadOptions())
 
 
 def test_a_snapshot_of_one_second_is_recorded(record):

@@ -3,10 +3,10 @@
 import secrets
 import threading
 from collections.abc import Generator
-from contextlib import suppress
 
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from gearwatch.commissioning.replays import wanted_channels
 from gearwatch.config.machine import MachineConfig, SensorConfig
 from gearwatch.control.news import News
 from gearwatch.control.taps import news_of
@@ -20,9 +20,7 @@ from gearwatch.outputs.mqtt.link import Connected, Heard, Link
 from gearwatch.outputs.mqtt.troubles import Trouble
 from gearwatch.outputs.mqtt.versions import VersionChoice
 from gearwatch.sources.audio_file import AudioFileConfig
-from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
-from gearwatch_models.manifest import VibrationInput
 
 _POLL_S, _RECONNECT_S = 0.1, 1.0
 
@@ -67,11 +65,8 @@ def news_from_devices(
 
 def _bare(sensor: SensorConfig) -> SensorConfig:
     source = sensor.source
-    if isinstance(source, AudioFileConfig) and source.channels is None and sensor.model:
-        with suppress(GearwatchError):  # then no model chooses the channels
-            spec = load_bundle(sensor.model).manifest.input
-            trained = spec.channels if isinstance(spec, VibrationInput) else None
-            source = source.model_copy(update={"channels": trained})
+    if isinstance(source, AudioFileConfig):
+        source = source.model_copy(update={"channels": wanted_channels(source, sensor.model)})
     limits = "limits" if sensor.type == "vibration" else "regions"
     return sensor.model_copy(update={"model": None, "source": source, limits: {}})
 

@@ -3,7 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gearwatch_calibration.recordings.channels import listing, same_name, to_remember
+from gearwatch_calibration.recordings.channels import (
+    is_same_channel,
+    listing,
+    same_name,
+    to_remember,
+)
 from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions, Recording
 from gearwatch_models.errors import InputError
@@ -16,7 +21,7 @@ def open_alike(
     """Also gives the channels as a bundle should remember them."""
     recordings = [open_recording(path, options) for path in paths]
     first = next((each for each in recordings if any(each.names)), recordings[0])
-    named = tuple(to_remember(place, first.names[place]) for place in first.columns)
+    named = _as_remembered(first)
     for index, other in enumerate(recordings):
         if len(other.channels) != len(first.channels):
             raise InputError(
@@ -38,7 +43,8 @@ def open_alike(
                     f"{listing(other.names)}. Choose them by name with --channels."
                 )
     agree = all(_chosen(each) == _chosen(first) for each in orders.values())
-    return recordings, named if orders and agree else first.channels
+    channels = named if orders and agree else first.channels
+    return recordings, _original_channels(recordings, channels)
 
 
 def common_scale_g(recordings: list[Recording]) -> float | None:
@@ -49,6 +55,29 @@ def common_scale_g(recordings: list[Recording]) -> float | None:
             "Give the scale of such files with --scale"
         )
     return recordings[0].signal.scale_g
+
+
+def _original_channels(
+    recordings: list[Recording], otherwise: tuple[Channel, ...]
+) -> tuple[Channel, ...]:
+    """A model that is learnt from a replay's recording will be given files like the replayed."""
+    copies = {own: each.path for each in recordings if (own := each.original_channels)}
+    if not copies:
+        return otherwise
+    first, path = next(iter(copies.items()))
+    for other in recordings:
+        own = other.original_channels or (() if other.notes else _as_remembered(other))
+        if not all(map(is_same_channel, first, own)):
+            raise InputError(
+                f"{path} was recorded from channel {', '.join(map(str, first))} of a file, but "
+                f"{other.path} gives channel {', '.join(map(str, own))}. Choose the same with "
+                "--channels, or leave one of them out"
+            )
+    return first
+
+
+def _as_remembered(recording: Recording) -> tuple[Channel, ...]:
+    return tuple(to_remember(place, recording.names[place]) for place in recording.columns)
 
 
 def _chosen(recording: Recording) -> list[str]:

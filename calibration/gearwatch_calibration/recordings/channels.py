@@ -19,6 +19,12 @@ def same_name(name: str) -> str:
     return re.sub(r"^x\d{3,}_", "", name.casefold())
 
 
+def is_same_channel(one: Channel, other: Channel) -> bool:
+    """Of two that were remembered: by name if both have one, else by number."""
+    names = [same_name(str(each).partition("=")[2]) for each in (one, other)]
+    return names[0] == names[1] if all(names) else _number(one) == _number(other)
+
+
 def find_places(
     channels: tuple[Channel, ...], names: list[str], *, is_remembered: bool
 ) -> list[int]:

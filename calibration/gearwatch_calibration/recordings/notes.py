@@ -9,6 +9,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, ValidationError
 
 from gearwatch_models.atomic import write_atomically
 from gearwatch_models.errors import InputError
+from gearwatch_models.manifest import Channel
 from gearwatch_models.shapes import Record
 
 FORMAT_VERSION: Final = 1
@@ -25,6 +26,8 @@ class Notes(Record):
     source: Literal["live", "replay", "simulated"]
     rate_hz: PositiveFloat
     """Of samples or frames. A WAV header has only whole numbers."""
+    channels: tuple[Channel, ...] | None = None
+    """Of a replay, which channels of the replayed file these are."""
     scale_g: PositiveFloat | None = None
     full_scale: PositiveFloat | None = None
     rpm: NonNegativeFloat | None = None

@@ -85,11 +85,23 @@ class Selection:
             columns = [*(each.column for each in signals), *timing.columns]
             yield from timing.checked(self._contents.chunks(columns))
 
+    @property
+    def original_channels(self) -> tuple[Channel, ...] | None:
+        """Where the chosen ones were in the file that this was recorded from."""
+        copied = self._copied_channels()
+        return tuple(copied[place] for place in self.columns) if copied else None
+
+    def _copied_channels(self) -> tuple[Channel, ...]:
+        noted = (self.notes and self.notes.channels) or ()
+        return noted if len(noted) == len(self.names) else ()
+
     def _timing(self, signal: Signal) -> Timing:
         return self._timings[signal.rate, signal.axis]
 
     def _places(self, options: ReadOptions) -> list[int]:
-        count = len(self.names)
+        count, copied = len(self.names), self._copied_channels()
+        if options.is_remembered and set(self.channels) <= set(copied):
+            return [copied.index(each) for each in self.channels]
         is_reordered = set(self.channels) == set(range(1, count + 1)) and not options.is_remembered
         if self.notes and len(self.channels) == count and not is_reordered:
             return list(range(count))
