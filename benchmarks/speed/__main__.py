@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 PARTS = {
     "networks": "One window or frame",
     "indicators": "One sensor's second of signal",
+    "scaling": "Learning from more data",
+    "readers": "Reading files",
 }
 
 if __name__ == "__main__":
