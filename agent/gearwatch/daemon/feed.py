@@ -4,12 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 
+from gearwatch.daemon.gatherer import Gatherer
 from gearwatch.daemon.mailbox import Arrival, End, Gap, Mail, Mailbox
 from gearwatch.daemon.timekeeper import Timekeeper
 from gearwatch.sources.base import Reading, SampleBlock, Source, SourceEndedError, SourceLostError
 from gearwatch_models.errors import GearwatchError
 
-_POLL_S, _PAUSE_S = 0.1, 0.002
+_POLL_S, _PAUSE_S = 0.2, 0.002
 _REOPEN_S = 1.0
 
 
@@ -24,6 +25,7 @@ class Feed:
         self.played_s = 0.0
         self.is_held_back = False
         self._is_starting = is_starting
+        self._gatherer = Gatherer()
         self._stop = threading.Event()
 
     def stop(self) -> None:
@@ -79,6 +81,7 @@ class Feed:
                 raise SourceLostError(f"no new data for {source.silence_limit_s:g} s")
             else:
                 self._deliver(self.timekeeper.overdue(time.monotonic()))
+                self._put(self._gatherer.flush())
 
     def _advance(self, reading: Reading) -> None:
         if isinstance(reading, SampleBlock):
@@ -87,6 +90,11 @@ class Feed:
             self.played_s = reading.offset_s
 
     def _deliver(self, mails: list[Mail]) -> None:
+        is_live = self.source.origin == "live"
+        for mail in mails:
+            self._put(self._gatherer.add(mail, self.mailboxes) if is_live else [mail])
+
+    def _put(self, mails: list[Mail]) -> None:
         for mail in mails:
             for mailbox in self.mailboxes:
                 mailbox.put(mail)

@@ -26,7 +26,7 @@ PASSING_TROUBLES: dict[Cause, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Health:
     health: Literal[
         "normal", "failure", "function_check", "out_of_specification", "maintenance_required"

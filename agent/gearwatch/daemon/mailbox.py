@@ -1,5 +1,6 @@
 """The bounded queue between a source's thread and one sensor's."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -48,6 +49,8 @@ class Mailbox:
     def __init__(self, *, is_live: bool) -> None:
         self.dropped_samples = self.dropped_frames = 0
         self.dropped_s = 0.0
+        self.awaited_count = math.inf
+        """The samples that its idle reader needs for a result. Endless while it has work."""
         self._is_live = is_live
         self._mail: deque[Mail] = deque()
         self._size_bytes = 0
@@ -62,11 +65,13 @@ class Mailbox:
             elif self._mail and isinstance(self._mail[-1], Gap) and isinstance(mail, Gap):
                 self._mail.pop()  # a stuck reader of a lost device would let them pile up
             self._mail.append(mail)
+            self.awaited_count = math.inf
             self._changed.notify_all()
 
-    def take(self) -> Mail | None:
+    def take(self, awaited_count: int = 1) -> Mail | None:
         """None once the mailbox is closed. One at a time, so that what is too old can still go."""
         with self._changed:
+            self.awaited_count = math.inf if self._mail else awaited_count
             self._changed.wait_for(lambda: self._mail or self._is_closed)
             if self._is_closed:
                 return None

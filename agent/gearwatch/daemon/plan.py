@@ -1,18 +1,18 @@
 """Loads and checks all that a configuration asks for, without touching what is running."""
 
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
 from gearwatch.daemon.setup import Setup
+from gearwatch.daemon.shelf import Loan, Shelf
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch.sources.base import Source
 from gearwatch.sources.shares import device_of
 from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import InputError, blamed_on
 from gearwatch_models.manifest import Channel, VibrationInput
-from gearwatch_models.model import Model, open_model
+from gearwatch_models.model import Model
 
 # These are the main thread's business, so a change of them restarts no analysis.
 _NO_PART_OF_A_RECIPE = {"required": True, "limits": True, "regions": {"__all__": {"limits"}}}
@@ -24,6 +24,7 @@ class Plan:
     setups: dict[str, Setup]
     sources: dict[SourceConfig, Source]
     """Not yet opened."""
+    shelf: Shelf = field(default_factory=Shelf)
 
     def discard(self, running: "Plan | None" = None) -> None:
         for name, setup in self.setups.items():
@@ -33,8 +34,8 @@ class Plan:
 
 def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
     """A running sensor that would analyse the same samples alike keeps its setup."""
-    versions = {name: _version(sensor.model) for name, sensor in config.sensors.items()}
-    models: dict[str, Model | None] = dict.fromkeys(config.sensors)
+    shelf = running.shelf if running else Shelf()
+    loans: dict[str, Loan] = {}
     sources: dict[SourceConfig, Source] = {}
     channels, setups = {}, {}
     # An engine that is required and fails would end the agent, so a reload must know beforehand.
@@ -43,9 +44,9 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
         for name, sensor in config.sensors.items():
             with blamed_on(f"sensor {name}"):
                 if sensor.model:
-                    model = open_model(sensor.model, config.runtime, wait=must_wait)
-                    models[name] = on_failure.enter_context(closing(model))
-                channels[name] = _channels(sensor, models[name])
+                    loan = shelf.lend(sensor.model, config.runtime, wait=must_wait)
+                    loans[name] = on_failure.enter_context(closing(loan))
+                channels[name] = _channels(sensor, loan.model if sensor.model else None)
 
         drivetrain = config.drivetrain.drivetrain() if config.drivetrain else None
         for device, names in _sharers(config).items():
@@ -60,20 +61,20 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
                 settings["needs_a_scale"] = sensor.needs_a_scale
                 setups[name] = Setup(
                     sensor,
-                    models[name],
+                    loans.get(name),
                     device,
                     columns=tuple(map(wanted.index, channels[name])),
                     tacho_column=len(wanted) - 1 if tacho else None,
                     drivetrain=drivetrain,
-                    recipe=(settings, versions[name], config.runtime, config.drivetrain),
+                    recipe=(settings, config.drivetrain),
                 )
         on_failure.pop_all()
 
     for name, earlier in running.setups.items() if running else ():
-        if (new := setups.get(name)) and new.continues(earlier) and new.recipe == earlier.recipe:
+        if (new := setups.get(name)) and new.is_like(earlier):
             new.close()
             setups[name] = earlier
-    return Plan(config, {name: setups[name] for name in config.sensors}, sources)
+    return Plan(config, {name: setups[name] for name in config.sensors}, sources, shelf)
 
 
 def _sharers(config: MachineConfig) -> dict[SourceConfig, list[str]]:
@@ -81,11 +82,6 @@ def _sharers(config: MachineConfig) -> dict[SourceConfig, list[str]]:
     for name, sensor in config.sensors.items():
         sharers.setdefault(device_of(sensor.source), []).append(name)
     return sharers
-
-
-def _version(bundle: Path | None) -> object:
-    stat = bundle.stat() if bundle else None
-    return stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size)
 
 
 def _channels(sensor: SensorConfig, model: Model | None) -> tuple[Channel, ...]:

@@ -1,7 +1,7 @@
 """What the agent knows of one sensor at this moment. Only the main thread touches it."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from gearwatch.config.machine import SensorConfig
@@ -87,7 +87,7 @@ class Sensor:
         """The part of its status whose every change is published."""
         note = self.setup.model.runtime.note if self.setup.model else None
         own = self._health(in_maintenance=in_maintenance)
-        return {**asdict(own), **self.identity(), "runtime_note": note}
+        return {**vars(own), **self.identity(), "runtime_note": note}
 
     def _health(self, *, in_maintenance: bool) -> health.Health:
         if in_maintenance:

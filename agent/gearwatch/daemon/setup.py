@@ -1,8 +1,10 @@
 """All that decides how one sensor's readings are analysed. A reload swaps it as a whole."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gearwatch.config.machine import SensorConfig
+from gearwatch.daemon.shelf import Loan
 from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch.sources.shares import share_of
 from gearwatch.sources.table import SourceConfig
@@ -16,18 +18,27 @@ _VIBRATION_GRACE_S, _THERMAL_GRACE_S = 1.3, 3.0
 @dataclass(frozen=True, eq=False)
 class Setup:
     config: SensorConfig
-    model: Model | None
+    loan: Loan | None
     device: SourceConfig
     """Its source, with the channels of all the sensors that share it."""
     columns: tuple[int, ...]
     tacho_column: int | None
     drivetrain: Drivetrain | None
     recipe: object
-    """Equal for two setups that would analyse the same samples alike."""
+    """The settings that bear on the analysis."""
+
+    @property
+    def model(self) -> Model | None:
+        return self.loan.model if self.loan else None
 
     def continues(self, earlier: "Setup") -> bool:
         """Whether it gets the very same samples."""
         return (self.device, self.columns) == (earlier.device, earlier.columns)
+
+    def is_like(self, earlier: "Setup") -> bool:
+        """Whether it would also analyse them alike."""
+        is_alike = self.model is earlier.model and self.recipe == earlier.recipe
+        return is_alike and self.continues(earlier)
 
     def share_of(self, reading: Reading, told_rpm: float | None = None) -> Reading:
         if not isinstance(reading, SampleBlock):
@@ -36,7 +47,7 @@ class Setup:
         block = share_of(reading, self.columns, self.config.source)
         return replace(block, tacho=tacho, rpm=block.rpm if told_rpm is None else told_rpm)
 
-    @property
+    @cached_property
     def interval_s(self) -> float:
         """From one verdict to the next."""
         if self.config.type == "thermal":
@@ -44,7 +55,7 @@ class Setup:
         spec = self.model.bundle.manifest.input if self.model else None
         return spec.hop / spec.rate_hz if isinstance(spec, VibrationInput) else 1.0
 
-    @property
+    @cached_property
     def patience_s(self) -> float:
         """How long a verdict stays true when no other follows it."""
         grace_s = _THERMAL_GRACE_S if self.config.type == "thermal" else _VIBRATION_GRACE_S
@@ -57,5 +68,5 @@ class Setup:
         return self.patience_s if self.config.type == "thermal" else _VIBRATION_GRACE_S
 
     def close(self) -> None:
-        if self.model:
-            self.model.close()
+        if self.loan:
+            self.loan.close()

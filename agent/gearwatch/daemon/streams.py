@@ -33,19 +33,19 @@ class VibrationStream:
     def __init__(self, setup: Setup, signal: SignalFormat) -> None:
         if setup.config.needs_a_scale and not signal.scale_g:
             raise InputError("a limit on velocity_mm_s needs the sensor's sensitivity or scale")
-        self._monitor = VibrationMonitor(setup.model, signal, setup.drivetrain)
+        self.monitor = VibrationMonitor(setup.model, signal, setup.drivetrain)
 
     def push(self, block: SampleBlock) -> Iterable[Result]:
-        for result in self._monitor.push(block.samples, tacho=block.tacho, rpm=block.rpm):
+        for result in self.monitor.push(block.samples, tacho=block.tacho, rpm=block.rpm):
             yield result
             is_due = (
                 isinstance(result, Indicators) and round(result.offset_s) % _SPECTRA_EVERY_S == 0
             )
-            if is_due and (spectra := self._monitor.spectra()):
+            if is_due and (spectra := self.monitor.spectra()):
                 yield SpectraAt(result.offset_s, spectra)
 
     def finish(self) -> Iterable[Result]:
-        return self._monitor.finish()
+        return self.monitor.finish()
 
 
 class ThermalStream:

@@ -31,6 +31,10 @@ class Stretch:
         self._stream_start_s = 0.0
         self._given_s: dict[type, float] = {}
 
+    @property
+    def awaited_count(self) -> int:
+        return self._vibration.monitor.samples_until_due() if self._vibration else 1
+
     def swap(self, setup: Setup) -> None:
         self._setup, self._vibration, self._thermal = setup, None, None
 

@@ -68,7 +68,7 @@ class Worker:
 
     def run(self, report: Callable[[Report], None]) -> None:
         try:
-            while mail := self.mailbox.take():
+            while mail := self.mailbox.take(self._stretch.awaited_count if self._stretch else 1):
                 self.busy_since = time.monotonic()
                 self._take_over()
                 for each in self._handle(mail):

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from gearwatch.config.section import Section, config_folder
 from gearwatch.config.sources import LIKE_AN_ADDRESS, CountOffset, CountScale, FrameRate
 from gearwatch.sources.driven import DRIVER_START_S, DrivenSource
-from gearwatch.sources.drivers.newest_frame import LOST_AFTER_S
+from gearwatch.sources.drivers.frame_picker import LOST_AFTER_S
 from gearwatch_models.thermal.cameras import RadiometricFormat, check_scale
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.thermal.opencv import opencv

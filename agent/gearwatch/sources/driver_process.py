@@ -1,5 +1,6 @@
 """Runs one function of a driver in a child process, which can be ended whatever the device does."""
 
+import select
 import socket
 import struct
 import subprocess
@@ -21,6 +22,8 @@ class DriverProcess:
         ours, theirs = socket.socketpair()
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _HALF_A_MESSAGE_TIMEOUT)
         self._link = Connection(ours.detach())
+        self._poller = select.poll()  # the link's own `poll` builds a selector at every call
+        self._poller.register(self._link, select.POLLIN)
         self._link.send((driver, function, settings))  # not as arguments, which any user can see
         with theirs:
             self._child = TetheredChild(
@@ -34,7 +37,7 @@ class DriverProcess:
     def receive(self, timeout_s: float) -> Any:
         """The next thing that the function yields; None if nothing came in time."""
         try:
-            if not self._link.poll(timeout_s):
+            if not self._poller.poll(1000 * timeout_s):
                 return None
             item = self._link.recv()
         except (EOFError, OSError) as error:

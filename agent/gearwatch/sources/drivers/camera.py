@@ -1,25 +1,26 @@
 """Captures from a camera or a network stream through OpenCV."""
 
 import os
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
 from gearwatch.sources.drivers.child import DeviceLostError
-from gearwatch.sources.drivers.newest_frame import NewestFrame
+from gearwatch.sources.drivers.frame_picker import FramePicker
 from gearwatch_calibration.recordings.video import keep_16_bits
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 from gearwatch_models.thermal.cameras import LEPTON_TELEMETRY_SHAPE, TC001_SHAPE, decode_celsius
 from gearwatch_models.thermal.opencv import opencv
 
-_POLL_S = 0.05
-# A TC001 starts with about 2 s of noise, and a Lepton with a shutter calibration.
+_POLL_S = 0.15
+# Once opened, a TC001 gives about 2 s of noise, and a Lepton calibrates its shutter.
 _RADIOMETRIC_START_UP_S = 2.5
 _VIDEO_START_UP_S = 0.2  # to pass the frames that queued up while the stream was opened
 _PIXEL_FORMATS = {"lepton": "Y16 ", "tc001": "YUYV", "y16": "Y16 "}
@@ -36,7 +37,7 @@ def capture(
     shape: tuple[int, int] | None,
     timeout_s: int,
 ) -> Iterator[Floats]:
-    """A thread takes every frame from the driver, so that the one that is due is the newest."""
+    """A thread takes every frame from the driver, so that none grows old in its queue."""
     is_stream, is_colour = "://" in device, camera_format == "colour"
     if is_stream:
         camera = _open_stream(device, timeout_s)
@@ -47,36 +48,35 @@ def capture(
     def decode(raw: Floats) -> Floats:
         return _rgb(raw) if is_colour else decode_celsius(raw, camera_format, scale_c, offset_c)
 
-    newest = NewestFrame(decode, _VIDEO_START_UP_S if is_colour else _RADIOMETRIC_START_UP_S)
-    lock = threading.Lock()
+    has_just_started = not (is_stream or is_colour)
+    start_up_s = _RADIOMETRIC_START_UP_S if has_just_started else _VIDEO_START_UP_S
+    due: SimpleQueue[Floats] = SimpleQueue()
+    picker = FramePicker(decode, start_up_s, rate_hz)
     # Never shut down: a read can block for good, and this process is ended from outside.
-    reader = ThreadPoolExecutor(1).submit(_drain, camera, newest, lock)
-    due_at = time.monotonic()
+    reader = ThreadPoolExecutor(1).submit(_drain, camera, picker, due)
     while not reader.done():
-        with lock:
-            newest.require_alive(now := time.monotonic())
-            pixels = newest.take() if now >= due_at else None
-        if pixels is not None:
-            due_at = max(due_at + 1 / rate_hz, now + 0.5 / rate_hz)
-            yield pixels
-        time.sleep(min(_POLL_S, 0.25 / rate_hz))
+        picker.require_alive(time.monotonic())
+        with suppress(Empty):
+            yield due.get(timeout=_POLL_S)
     reader.result()
     raise DeviceLostError("the camera is silent: it gives no frames, or was disconnected")
 
 
-def _drain(camera: Any, newest: NewestFrame, lock: threading.Lock) -> None:
+def _drain(camera: Any, picker: FramePicker, due: "SimpleQueue[Floats]") -> None:
     cv2 = opencv()
     height, width = (
         int(camera.get(key)) for key in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
     )
     while camera.grab():
+        if not picker.wants(now := time.monotonic()):
+            continue
         decoded, raw = camera.retrieve()
         if not decoded or raw is None:
             continue
         if raw.dtype == np.uint8 and raw.size == 2 * height * width:
             raw = raw.reshape(height, width, 2)  # some OpenCVs give one row of bytes
-        with lock:
-            newest.put(raw, time.monotonic())
+        if (pixels := picker.pick(raw, now)) is not None and due.empty():
+            due.put(pixels)
 
 
 def _rgb(raw: Floats) -> Floats:

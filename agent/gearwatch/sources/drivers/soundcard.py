@@ -14,7 +14,7 @@ from gearwatch_models.errors import GearwatchError, InputError
 # A sound server accepts any rate and resamples in secret, so its likeliest own rate is tried first.
 _PREFERRED_RATE_HZ = 48_000
 _OTHER_RATES_HZ = (44_100, 96_000, 32_000, 22_050, 16_000, 8_000)
-_BLOCK_S, _BUFFER_S = 0.025, 0.2
+_BLOCK_S, _BUFFER_S = 0.05, 0.2
 _CARD_NUMBER = re.compile(r"(?<=hw:)\d+")
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gearwatch.sources.drivers.child import DeviceLostError
-from gearwatch.sources.drivers.newest_frame import NewestFrame
+from gearwatch.sources.drivers.frame_picker import FramePicker
 from gearwatch_models.thermal.cameras import lepton_celsius
 from tests.support.video import lepton_frame, warm_scene_c
 
@@ -19,15 +19,14 @@ def frame(tick, **telemetry):
     return lepton_frame(warm_scene_c(60, 80) + tick / 10, **telemetry)
 
 
-def play(raws, start_up_s=0):
+def play(raws, start_up_s=0, rate_hz=60, decode=lepton_celsius):
     """The ticks of the frames that were passed on."""
-    newest, ticks = NewestFrame(lepton_celsius, start_up_s), []
+    picker, ticks = FramePicker(decode, start_up_s, rate_hz), []
     for tick, raw in enumerate(raws):
-        if raw is not None:
-            newest.put(raw, tick / RATE_HZ)
-        newest.require_alive(tick / RATE_HZ)
-        if (pixels := newest.take()) is not None:
+        now = tick / RATE_HZ
+        if raw is not None and picker.wants(now) and (pixels := picker.pick(raw, now)) is not None:
             ticks.append(round(10 * (pixels - warm_scene_c(60, 80)).mean()))
+        picker.require_alive(now)
     return ticks
 
 
@@ -56,9 +55,23 @@ def test_frames_are_not_trusted_during_start_up():
     assert play([frame(tick) for tick in range(30)], start_up_s=2.5) == list(range(25, 30))
 
 
-def test_a_slow_reader_gets_the_newest_frame_and_only_once():
-    newest = NewestFrame(lepton_celsius, 0)
-    for tick in range(9):
-        newest.put(frame(tick), tick / RATE_HZ)
-    np.testing.assert_array_equal(newest.take(), lepton_celsius(frame(8)))
-    assert newest.take() is None
+def test_at_a_low_rate_few_frames_are_decoded_and_each_one_given_is_fresh():
+    decoded = []
+
+    def decode(raw):
+        decoded.append(raw)
+        return lepton_celsius(raw)
+
+    assert play(map(frame, range(60)), rate_hz=1, decode=decode) == [1, 10, 20, 30, 40, 50]
+    assert len(decoded) < 25
+
+
+@pytest.mark.parametrize("cause", TROUBLES)
+@pytest.mark.parametrize("start", range(10, 20))
+def test_trouble_between_the_frames_that_are_due_is_found_too(cause, start):
+    def lasting(count):
+        return [TROUBLES[cause](n) if 0 <= n - start < count else frame(n) for n in range(70)]
+
+    assert play(lasting(20), rate_hz=0.1) == [1]
+    with pytest.raises(DeviceLostError, match=cause):
+        play(lasting(33), rate_hz=0.1)
