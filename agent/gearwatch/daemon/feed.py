@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gearwatch.daemon.gatherer import Gatherer
 from gearwatch.daemon.mailbox import Arrival, End, Gap, Mail, Mailbox
 from gearwatch.daemon.timekeeper import Timekeeper
+from gearwatch.daemon.turns import Turns
 from gearwatch.sources.base import Reading, SampleBlock, Source, SourceEndedError, SourceLostError
 from gearwatch_models.errors import GearwatchError
 
@@ -19,7 +20,7 @@ class Feed:
         self.source = source
         self.mailboxes: list[Mailbox] = []
         """The main thread replaces it as a whole."""
-        self.timekeeper = Timekeeper()
+        self.timekeeper, self.turns = Timekeeper(), Turns()
         self.progressed_at: float | None = time.monotonic()
         """None once it has ended."""
         self.played_s = 0.0

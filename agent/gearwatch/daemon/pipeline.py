@@ -71,7 +71,8 @@ class Pipeline:
             if isinstance(part, Feed) and part not in self._feeds.values()
         ]
         for sensor in self.sensors.values():
-            self._start(sensor.worker, sensor.name, partial(sensor.worker.run, self._inbox.post))
+            work = partial(sensor.worker.run, self._inbox.post, sensor.feed.turns)
+            self._start(sensor.worker, sensor.name, work)
         for feed in self._feeds.values():
             names = ", ".join(each.name for each in self.sensors.values() if each.feed is feed)
             self._start(feed, names, partial(self._read, feed, retired))

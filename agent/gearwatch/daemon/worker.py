@@ -11,6 +11,7 @@ from gearwatch.daemon.setup import Setup
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.streams import Result
 from gearwatch.daemon.stretch import Stretch
+from gearwatch.daemon.turns import Turns
 from gearwatch.sources.base import Reading
 from gearwatch.store.tape import Piece
 from gearwatch_models.decision import GATHERING
@@ -66,14 +67,15 @@ class Worker:
         """From any thread. It takes over between two readings, and the worker closes the old."""
         self._setups.append(setup)
 
-    def run(self, report: Callable[[Report], None]) -> None:
+    def run(self, report: Callable[[Report], None], turns: Turns) -> None:
         try:
             while mail := self.mailbox.take(self._stretch.awaited_count if self._stretch else 1):
                 self.busy_since = time.monotonic()
                 self._take_over()
-                for each in self._handle(mail):
-                    report(each)
-                    self.busy_since = time.monotonic()
+                with turns.take():
+                    for each in self._handle(mail):
+                        report(each)
+                        self.busy_since = time.monotonic()
                 self.busy_since, self.has_answered = None, True
         finally:
             for setup in self._setups:
