@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
+from gearwatch.cli.options import picture_options
 from gearwatch.sources.picture_file import PictureFileConfig, PictureFileSource
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.paths import THERMAL_SUFFIXES
 from gearwatch_calibration.recordings.pictures import (
     MAX_FRAME_BYTES,
     PictureOptions,
-    picture_options,
     read_image,
     thermal_frames,
 )
@@ -89,8 +89,8 @@ def test_other_makers_radiometric_jpegs_are_no_pictures(tmp_path):
         ("a.png", COUNTS, LEPTON),
         ("a.png", lepton_frame(SCENE_C), LEPTON),
         ("a.png", np.dstack([COUNTS] * 3), LEPTON),
-        ("a.tiff", COUNTS // 4, picture_options(None, 0.04, -273.15)),
-        ("a.tiff", np.round(SCENE_C * 100).astype(np.int16), picture_options("Y16", 0.01, 0)),
+        ("a.tiff", COUNTS // 4, picture_options("0.04,-273.15")),
+        ("a.tiff", np.round(SCENE_C * 100).astype(np.int16), picture_options("0.01,0")),
         ("a.tiff", SCENE_C.astype(np.float32), PictureOptions()),
         ("a.tiff", SCENE_C, LEPTON),
         ("a.npy", SCENE_C.astype(">f8"), LEPTON),
@@ -150,13 +150,10 @@ def test_a_file_that_cannot_be_trusted_is_named_with_the_cause(
         list(thermal_frames(saved(tmp_path / name, stored), options=options))
 
 
-@pytest.mark.parametrize(
-    "typed",
-    [("leptn",), ("y16",), (None, 0.01), ("lepton", 0.01, 0), (None, 0, 0), (None, 1, np.nan)],
-)
+@pytest.mark.parametrize("typed", ["leptn", "Y16", "0.01,", "lepton,0.01,0", "0,0", "1,nan"])
 def test_options_that_make_no_sense_are_refused(typed):
     with pytest.raises(InputError, match=r"format|scale"):
-        picture_options(*typed)
+        picture_options(typed)
 
 
 def test_a_pickle_is_never_run(tmp_path):

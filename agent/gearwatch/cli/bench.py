@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gearwatch.cli.build import CacheDir
-from gearwatch.cli.options import Channels, Decimal, Json, Rate, Scale, read_options
+from gearwatch.cli.options import Json, reads_files
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError
 
 if TYPE_CHECKING:
     from gearwatch_calibration.precision.comparison import Comparison, Row
+    from gearwatch_calibration.recordings.recording import ReadOptions
 
 
+@reads_files(without=("counts", "config", "rpm"))
 def bench(
+    options: "ReadOptions",
     bundle: Annotated[Path, typer.Argument(help="The model.")],
     data: Annotated[
         Path | None, typer.Option(help="Labelled data on which to compare decisions with FP32's.")
@@ -24,17 +27,13 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0.01, max=600, help="For each timing.")] = 2,
     as_json: Json = False,
     cache_dir: CacheDir = None,
-    channels: Channels = None,
-    rate: Rate = None,
-    scale: Scale = None,
-    decimal: Decimal = None,
 ) -> None:
     """Time and check every runtime and precision on this machine."""
     from gearwatch_calibration.precision.comparison import compare
     from gearwatch_calibration.precision.data import all_features
     from gearwatch_models.bundle import load_bundle, require_network
 
-    loaded, options = load_bundle(bundle), read_options(channels, rate, scale, decimal=decimal)
+    loaded = load_bundle(bundle)
     require_network(loaded, bundle)
     features = all_features(loaded, data, options) if data else None
     comparison = compare(loaded, features, seconds, cache_dir)

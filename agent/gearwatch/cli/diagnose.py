@@ -9,16 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gearwatch.cli.options import (
-    Channels,
-    Config,
-    Counts,
-    Decimal,
-    Rate,
-    Rpm,
     Runtime,
     RuntimeName,
-    Scale,
-    read_options,
+    reads_files,
     require_writable,
     with_own_geometry,
     without_companions,
@@ -28,10 +21,13 @@ from gearwatch_models.errors import InputError
 
 if TYPE_CHECKING:
     from gearwatch_calibration.diagnosis import Step
+    from gearwatch_calibration.recordings.recording import ReadOptions
     from gearwatch_models.model import Model
 
 
+@reads_files()
 def diagnose(
+    options: "ReadOptions",
     bundle: Annotated[Path, typer.Argument(help="The model.")],
     files: Annotated[list[Path], typer.Argument(help="Recordings, images, videos or folders.")],
     as_json: Annotated[
@@ -41,13 +37,6 @@ def diagnose(
         Path | None,
         typer.Option(metavar="HTML", help="Also write a page with the timeline and spectra."),
     ] = None,
-    channels: Channels = None,
-    rate: Rate = None,
-    scale: Scale = None,
-    decimal: Decimal = None,
-    counts: Counts = None,
-    config: Config = None,
-    rpm: Rpm = None,
     warm: Annotated[
         bool,
         typer.Option("--warm", help="The frames show a warmed-up machine: do not wait for that."),
@@ -59,10 +48,7 @@ def diagnose(
     from gearwatch_calibration.diagnosis import Detail, steps_through, streams_of
     from gearwatch_models.model import open_model
 
-    options, failed = (
-        read_options(channels, rate, scale, counts, config=config, rpm=rpm, decimal=decimal),
-        False,
-    )
+    failed = False
     detail = Detail.INDICATORS if report else Detail.EVIDENCE if as_json else Detail.SOME_EVIDENCE
     with closing(open_model(bundle, runtime.value)) as model:
         if report:

@@ -3,27 +3,20 @@
 import json
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gearwatch.cli.options import (
-    Channels,
-    Config,
-    Counts,
-    Data,
-    Decimal,
-    Json,
-    Rate,
-    Rpm,
-    Scale,
-    read_options,
-    require_writable,
-)
+from gearwatch.cli.options import Data, Json, reads_files, require_writable
 from gearwatch.cli.terminal import say
 
+if TYPE_CHECKING:
+    from gearwatch_calibration.recordings.recording import ReadOptions
 
+
+@reads_files()
 def evaluate(
+    options: "ReadOptions",
     bundle: Annotated[Path, typer.Argument(help="The model.")],
     data: Data,
     report: Annotated[
@@ -32,13 +25,6 @@ def evaluate(
     ] = None,
     as_json: Json = False,
     noise: Annotated[bool, typer.Option(help="Also try it with white noise added.")] = True,
-    channels: Channels = None,
-    rate: Rate = None,
-    scale: Scale = None,
-    decimal: Decimal = None,
-    counts: Counts = None,
-    config: Config = None,
-    rpm: Rpm = None,
 ) -> None:
     """Score a model on labelled data, and write a report."""
     from gearwatch_calibration.bundle_data import entries_for
@@ -47,7 +33,6 @@ def evaluate(
     from gearwatch_calibration.evaluation.words import findings, warnings
     from gearwatch_models.model import open_model
 
-    options = read_options(channels, rate, scale, counts, config=config, rpm=rpm, decimal=decimal)
     report = report or (None if as_json else Path(f"{bundle.stem}-evaluation.html"))
     with closing(open_model(bundle)) as model:
         entries = entries_for(model.bundle.manifest, data, model.bundle.model_id)

@@ -7,35 +7,31 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gearwatch.cli.options import Channels, Config, Counts, Decimal, Json, Rate, Scale, read_options
+from gearwatch.cli.options import Json, reads_files
 from gearwatch.cli.terminal import say
 
 if TYPE_CHECKING:
+    from gearwatch_calibration.recordings.recording import ReadOptions
     from gearwatch_models.bundle import Bundle
 
 
+@reads_files(without=("rpm",))
 def inspect(
+    options: "ReadOptions",
     file: Annotated[Path, typer.Argument(help="A bundle, a recording, an image or a video.")],
     as_json: Json = False,
-    channels: Channels = None,
-    rate: Rate = None,
-    scale: Scale = None,
-    decimal: Decimal = None,
-    counts: Counts = None,
-    config: Config = None,
 ) -> None:
     """Show what a bundle or a recording holds."""
     from gearwatch_calibration.recordings.paths import holds_frames
     from gearwatch_calibration.recordings.summary import summarise, summarise_frames
     from gearwatch_models.bundle import load_bundle
 
-    options = read_options(channels, rate, scale, counts, config=config, decimal=decimal)
     if _is_bundle(file):
         bundle = load_bundle(file)
         facts = {"model": bundle.model_id, "precisions": list(bundle.graphs)}
         facts |= bundle.manifest.model_dump(mode="json")
         say(json.dumps(facts) if as_json else describe_bundle(bundle))
-    elif file.is_dir() or counts or (holds_frames(file) and not channels):
+    elif file.is_dir() or options.counts.format or (holds_frames(file) and not options.channels):
         facts = summarise_frames(file, options=options.counts)
         say(json.dumps(facts) if as_json else "\n".join(f"{k}: {v}" for k, v in facts.items()))
     else:

@@ -1,19 +1,23 @@
 """Options that every command that reads recordings has."""
 
 import math
-import os
+from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from gearwatch_models.errors import InputError
+from gearwatch_models.folders import make_writable_folder
 
 if TYPE_CHECKING:
     from gearwatch_calibration.recordings.pictures import PictureOptions
     from gearwatch_calibration.recordings.recording import ReadOptions
+    from gearwatch_models.thermal.cameras import RadiometricFormat
 
 
 def positive(value: float | None) -> float | None:
@@ -78,19 +82,21 @@ Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="The .gwm file to writ
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+Command = Callable[..., None]
+
+
 def read_options(
-    channels: str | None,
-    rate: float | None,
-    scale: float | None,
-    counts: str | None = None,
-    *,
-    config: Path | None = None,
-    rpm: float | None = None,
-    decimal: DecimalName | None = None,
+    channels: Channels = None,
+    rate: Rate = None,
+    scale: Scale = None,
+    decimal: Decimal = None,
+    counts: Counts = None,
+    config: Config = None,
+    rpm: Rpm = None,
 ) -> "ReadOptions":
     from gearwatch_calibration.recordings.recording import ReadOptions
 
-    options = ReadOptions(_chosen(channels), rate, scale, _picture_options(counts), rpm=rpm)
+    options = ReadOptions(_chosen(channels), rate, scale, picture_options(counts), rpm=rpm)
     options = replace(options, decimal=decimal.value if decimal else None)
     if config is None:
         return options
@@ -102,6 +108,24 @@ def read_options(
     return replace(
         options, drivetrain=section.drivetrain(), tacho_channel=tacho.channel if tacho else None
     )
+
+
+def reads_files(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Offers the options of `read_options`, and gives its result as the first argument."""
+    shared = [p for p in signature(read_options).parameters.values() if p.name not in without]
+
+    def with_options(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(read_options(**{each.name: given.pop(each.name) for each in shared}), **given)
+
+        _, *own = signature(command).parameters.values()
+        # Typer finds a command's options in these two.
+        run.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+        return run
+
+    return with_options
 
 
 def without_companions(paths: list[Path]) -> list[Path]:
@@ -141,16 +165,16 @@ def _chosen(channels: str | None) -> tuple[int | str, ...] | None:
     return chosen
 
 
-def _picture_options(counts: str | None) -> "PictureOptions":
-    from gearwatch_calibration.recordings.pictures import picture_options
+def picture_options(counts: str | None) -> "PictureOptions":
+    from gearwatch_calibration.recordings.pictures import PictureOptions
 
     if not counts or "," not in counts:
-        return picture_options(counts)
+        return PictureOptions(cast("RadiometricFormat", counts.lower()) if counts else None)
     try:
         scale_c, offset_c = map(float, counts.split(","))
     except ValueError as error:
         raise InputError(f"--counts {counts}: give a scale and an offset: 0.04,-273.15") from error
-    return picture_options(None, scale_c, offset_c)
+    return PictureOptions("y16", scale_c, offset_c)
 
 
 def require_writable(out: Path, suffix: str = ".gwm") -> None:
@@ -159,9 +183,4 @@ def require_writable(out: Path, suffix: str = ".gwm") -> None:
         raise InputError(f"{out} is a folder. Name a {suffix} file to write")
     if out.exists() and out.suffix.lower() != suffix:
         raise InputError(f"that would overwrite {out}, which is not a {suffix} file")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out.parent}: {error.strerror}") from error
-    if not os.access(out.parent, os.W_OK):
-        raise InputError(f"cannot write to the folder {out.parent}")
+    make_writable_folder(out.parent)

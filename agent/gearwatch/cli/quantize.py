@@ -1,34 +1,24 @@
 """`gearwatch quantize`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gearwatch.cli.options import (
-    Channels,
-    Config,
-    Data,
-    Decimal,
-    Out,
-    Rate,
-    Scale,
-    read_options,
-    require_writable,
-)
+from gearwatch.cli.options import Data, Out, reads_files, require_writable
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError
 
+if TYPE_CHECKING:
+    from gearwatch_calibration.recordings.recording import ReadOptions
 
+
+@reads_files(without=("counts", "rpm"))
 def quantize(
+    options: "ReadOptions",
     bundle: Annotated[Path, typer.Argument(help="The model.")],
     data: Data,
     out: Out,
-    channels: Channels = None,
-    rate: Rate = None,
-    scale: Scale = None,
-    decimal: Decimal = None,
-    config: Config = None,
 ) -> None:
     """Add INT8 for TensorRT, and FP16 if it is missing, where they decide as FP32 does."""
     try:
@@ -44,7 +34,6 @@ def quantize(
     require_writable(out)
     reduced = load_bundle(bundle)
     require_network(reduced, bundle)
-    options = read_options(channels, rate, scale, config=config, decimal=decimal)
     calibration, held_out = split_features(reduced, data, options)
     agreements = {}
     if "fp16" not in reduced.graphs:

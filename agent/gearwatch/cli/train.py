@@ -3,25 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gearwatch.cli.inspect import save_and_describe
-from gearwatch.cli.options import (
-    Channels,
-    Config,
-    Counts,
-    Data,
-    Decimal,
-    Out,
-    Rate,
-    Rpm,
-    Scale,
-    read_options,
-    require_writable,
-)
+from gearwatch.cli.options import Counts, Data, Out, picture_options, reads_files, require_writable
 from gearwatch_models.errors import GearwatchError, InputError
+
+if TYPE_CHECKING:
+    from gearwatch_calibration.recordings.recording import ReadOptions
 
 app = typer.Typer(no_args_is_help=True, help="Train a model on labelled data.")
 
@@ -43,24 +34,19 @@ Epochs = Annotated[int | None, typer.Option(min=1, help="Instead of the preset's
 
 
 @app.command()
+@reads_files(without=("counts",))
 def ect(
+    options: "ReadOptions",
     data: Data,
     out: Out,
     preset: PresetOption = Preset.DEFAULT,
     seed: Seed = 0,
     epochs: Epochs = None,
-    channels: Channels = None,
-    rate: Rate = None,
-    scale: Scale = None,
-    decimal: Decimal = None,
-    config: Config = None,
-    rpm: Rpm = None,
     model_rate: Annotated[int, typer.Option(min=100, max=200_000, help="In Hz.")] = 5120,
     window: Annotated[int, typer.Option(min=512, max=16384, help="In samples.")] = 2048,
     hop: Annotated[int, typer.Option(min=32, help="Samples from one window to the next.")] = 1024,
 ) -> None:
     """The vibration model, from labelled recordings."""
-    options = read_options(channels, rate, scale, config=config, rpm=rpm, decimal=decimal)
     require_writable(out)
     with _training_libraries():
         from gearwatch.cli.progress import training_progress
@@ -104,7 +90,7 @@ def mspnet(
         bundle = train_mspnet(
             Job(data, preset.value, seed, epochs),
             crop,
-            read_options(None, None, None, counts).counts,
+            picture_options(counts),
             progress,
         )
     save_and_describe(bundle, out)

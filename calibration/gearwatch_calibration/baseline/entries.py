@@ -4,11 +4,7 @@ from pathlib import Path
 
 from gearwatch_calibration.recordings.dataset import find_entries, is_data_set, learnable
 from gearwatch_calibration.recordings.entry import Entry
-from gearwatch_calibration.recordings.paths import (
-    AUDIO_SUFFIXES,
-    describe,
-    files_under,
-)
+from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, describe, files_under
 from gearwatch_calibration.recordings.stated_labels import as_stated, labelled
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY

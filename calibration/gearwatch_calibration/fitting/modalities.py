@@ -12,10 +12,7 @@ from gearwatch_models.manifest import Evidence, ThermalInput, VibrationInput, Vi
 from gearwatch_models.scoring import Features
 from gearwatch_models.thermal.features import signature_widths, thermal_features
 from gearwatch_models.vibration import wide_bands
-from gearwatch_models.vibration.features import (
-    vibration_features,
-    view_widths,
-)
+from gearwatch_models.vibration.features import vibration_features, view_widths
 from gearwatch_models.vibration.transform import Transform
 
 _SPEEDS = (1.0, 0.97, 0.98, 0.99, 1.01, 1.02, 1.03)

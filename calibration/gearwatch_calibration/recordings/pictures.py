@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -56,15 +56,6 @@ class PictureOptions:
 
 
 NO_OPTIONS = PictureOptions()
-
-
-def picture_options(
-    camera_format: str | None = None, scale_c: float | None = None, offset_c: float | None = None
-) -> PictureOptions:
-    """From what a user typed. A scale or an offset alone means `y16`."""
-    has_scale = scale_c is not None or offset_c is not None
-    name = camera_format.lower() if camera_format else "y16" if has_scale else None
-    return PictureOptions(cast("cameras.RadiometricFormat | None", name), scale_c, offset_c)
 
 
 def read_image(path: Path, *, options: PictureOptions = NO_OPTIONS) -> Floats:
