@@ -12,7 +12,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from gearwatch.cli.main import app
-from gearwatch.commissioning.manifest import add_row, locked
+from gearwatch.commissioning.manifest import add_row
 from gearwatch.control.client import find_agent
 from gearwatch.control.news import decoded
 from gearwatch_calibration.baseline.learning import learn_baseline
@@ -26,6 +26,7 @@ from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.bundle import save_bundle
 from gearwatch_models.errors import GearwatchError, InputError
+from gearwatch_models.folders import locked
 from tests.support.commands import (
     GEARWATCH,
     assert_refused,

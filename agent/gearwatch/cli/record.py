@@ -11,6 +11,7 @@ from gearwatch.cli.live import Config, listen_and_show
 from gearwatch.cli.options import positive
 from gearwatch.cli.terminal import harmless, say
 from gearwatch_models.errors import GearwatchError, InputError
+from gearwatch_models.folders import make_writable_folder
 from gearwatch_models.labels import HEALTHY
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def record(
         folder = set_of(machine, out, name)
         _require_one_layout(out, is_by_sensor=folder != out)
         data = DataSet(folder, labelling)
-        data.prepare()
+        make_writable_folder(folder)
         recorders[name] = Recorder(name, machine, data, seconds, _tell)
     shaking = [each for each in recorders.values() if each.config.type == "vibration"]
     for each in recorders.values():

@@ -1,18 +1,18 @@
 """A folder of labelled recordings, as `train` reads it, to which one sensor adds more."""
 
-import os
 import re
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from gearwatch.commissioning.manifest import add_row, locked
+from gearwatch.commissioning.manifest import add_row
 from gearwatch.payloads import file_stamp
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.manifest_csv import manifest_in, read_manifest
 from gearwatch_calibration.recordings.notes import Notes, notes_path, read_notes, write_notes
 from gearwatch_calibration.recordings.paths import MANIFEST_NAME
 from gearwatch_models.errors import InputError
+from gearwatch_models.folders import locked
 from gearwatch_models.labels import canonical_label
 
 _SAME_SPEED = 0.02
@@ -61,14 +61,6 @@ class DataSet:
                     f"{self.folder} holds {notes.source} recordings of {notes.machine}'s sensor "
                     f"{notes.sensor}, and a model learns from one sensor. Give another {option}"
                 )
-
-    def prepare(self) -> None:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {self.folder}: {error.strerror}") from error
-        if not os.access(self.folder, os.W_OK):
-            raise InputError(f"cannot write to the folder {self.folder}")
 
     def file(self, draft: Path, notes: Notes, unix_time: float) -> Path:
         """Moves a finished recording into its label's folder, and lists it."""

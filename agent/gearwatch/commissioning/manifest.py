@@ -1,14 +1,10 @@
 """Adds rows to a data set's manifest, and leaves what the user has written there as it is."""
 
 import csv
-import fcntl
 import io
 import json
-import os
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from gearwatch_calibration.recordings.manifest_csv import find_header
@@ -17,19 +13,8 @@ from gearwatch_models.atomic import replacing
 from gearwatch_models.labels import plain_text
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """On the folder, since the manifest is replaced by each writer."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
 def add_row(path: Path, row: dict[str, str]) -> None:
-    """In the file's own encoding, delimiter and line ends. The caller holds the lock."""
+    """In the file's own encoding, delimiter and line ends. The caller locks its folder."""
     content = (path.exists() and path.read_bytes()) or b"file,label\n"
     encoding = json.detect_encoding(content)
     lines = io.StringIO(content.decode(encoding), newline="").readlines()

@@ -5,9 +5,9 @@ import math
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from gearwatch.config.section import Section
+from gearwatch.config.section import Section, fit_for
 from gearwatch.config.sources import MAX_CHANNELS
 from gearwatch_models.errors import InputError
 from gearwatch_models.vibration.physics.drivetrain import (
@@ -28,16 +28,7 @@ MAX_PAYLOAD_BYTES = 64 * 2**10
 _SHIFTED_TEETH = 4
 
 
-def _fit_for_keys(name: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,31}", name):
-        raise ValueError(
-            f"{name!r} cannot be part of an indicator's name. "
-            "Use up to 32 letters, digits, `_` and `-`, starting with a letter or digit"
-        )
-    return name
-
-
-PartName = Annotated[str, AfterValidator(_fit_for_keys)]
+PartName = Annotated[str, fit_for("an indicator's name", 32, "-")]
 Teeth = Annotated[int, Field(ge=1, le=2000)]
 Diameter = Annotated[float, Field(gt=0, le=1e5)]
 Order = Annotated[float, Field(ge=0.1, le=500)]

@@ -1,7 +1,6 @@
 """The whole YAML file."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,7 +18,7 @@ from gearwatch.config.alarms import AlarmsConfig
 from gearwatch.config.drivetrain import DrivetrainConfig, SpeedTopicConfig, TachoConfig
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.config.records import CapturesConfig, HistoryConfig
-from gearwatch.config.section import ConfigPath, Section
+from gearwatch.config.section import ConfigPath, Section, fit_for
 from gearwatch.config.web import WebConfig
 from gearwatch.sources.table import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch_models.runtimes.choice import RuntimeChoice
@@ -29,15 +28,6 @@ from gearwatch_models.vibration.physics.analyst import indicator_keys
 
 MAX_SENSORS = 256
 MAX_TAGS = 32
-
-
-def _fit_for_topics_and_paths(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise ValueError(
-            f"{name!r} cannot be part of an MQTT topic or a file name. "
-            "Use up to 64 letters, digits, `_`, `-` and `.`, starting with a letter or digit"
-        )
-    return name
 
 
 def _has_been_learnt(model: Path, info: ValidationInfo) -> Path:
@@ -50,7 +40,7 @@ def _has_been_learnt(model: Path, info: ValidationInfo) -> Path:
     return model
 
 
-Name = Annotated[str, AfterValidator(_fit_for_topics_and_paths)]
+Name = Annotated[str, fit_for("an MQTT topic or a file name", 64, "-.")]
 TagValue = Annotated[str, Field(max_length=200)]
 
 

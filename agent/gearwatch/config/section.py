@@ -1,6 +1,7 @@
 """What all sections of the YAML file have in common."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,3 +52,18 @@ def _must_exist(path: Path) -> Path:
 
 ConfigPath = Annotated[Path, AfterValidator(_beside_the_file)]
 ExistingPath = Annotated[ConfigPath, AfterValidator(_must_exist)]
+
+
+def fit_for(use: str, longest: int, marks: str) -> AfterValidator:
+    """Checks a name that becomes part of others."""
+    allowed = ", ".join(f"`{mark}`" for mark in f"_{marks[:-1]}") + f" and `{marks[-1]}`"
+
+    def checked(name: str) -> str:
+        if not re.fullmatch(rf"\w[\w{re.escape(marks)}]{{0,{longest - 1}}}", name):
+            raise ValueError(
+                f"{name!r} cannot be part of {use}. "
+                f"Use up to {longest} letters, digits, {allowed}, starting with a letter or digit"
+            )
+        return name
+
+    return AfterValidator(checked)

@@ -16,6 +16,7 @@ from gearwatch_calibration.recordings.paths import all_files_under, is_recording
 from gearwatch_models.atomic import replacing
 from gearwatch_models.bundle import Bundle
 from gearwatch_models.errors import InputError
+from gearwatch_models.folders import make_writable_folder
 from gearwatch_models.labels import HEALTHY, means_healthy
 
 
@@ -85,7 +86,7 @@ class Destination:
         return added
 
     def _copy(self, source: Path, notes: Notes) -> Path:
-        self._set.prepare()
+        make_writable_folder(self._set.folder)
         if self._is_plain:
             path = self.folder / f"{notes.event}-{source.name}"
             write_notes(path, notes)

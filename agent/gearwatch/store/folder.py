@@ -1,16 +1,16 @@
 """A machine's state folder, which one agent has to itself."""
 
-import fcntl
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gearwatch.config.load import load_as
 from gearwatch.config.machine import MachineConfig, Whereabouts
 from gearwatch.store.history import HISTORY_NAME
 from gearwatch_models.errors import GearwatchError, InputError
+from gearwatch_models.folders import locked
 
 log = logging.getLogger(__name__)
 
@@ -48,27 +48,15 @@ def folder_of_a_stopped_agent(machine: str) -> Path:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """The lock is on the folder itself, which works on a full or read-only disk too."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except OSError as error:
-        log.warning("cannot make the state folder %s: %s", folder, error.strerror)
-        descriptor = None
-    try:
-        if descriptor is not None:
-            _lock(descriptor, folder)
+    """An agent that cannot make the folder runs without it."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(folder, wait=False))
+        except BlockingIOError as error:
+            raise GearwatchError(
+                f"another agent is already running on the state folder {folder}. "
+                "Stop it, or give this machine a `state_dir` of its own"
+            ) from error
+        except OSError as error:
+            log.warning("cannot make the state folder %s: %s", folder, error.strerror)
         yield
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)
-
-
-def _lock(descriptor: int, folder: Path) -> None:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise GearwatchError(
-            f"another agent is already running on the state folder {folder}. "
-            "Stop it, or give this machine a `state_dir` of its own"
-        ) from error

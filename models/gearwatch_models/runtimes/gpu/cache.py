@@ -1,16 +1,15 @@
 """The folder of built engines, which any number of agents may share."""
 
-import fcntl
 import hashlib
 import io
 import json
 import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from gearwatch_models.atomic import write_atomically
+from gearwatch_models.folders import locked
 
 SYSTEM_FOLDER = Path("/var/cache/gearwatch")
 MOST_ENTRIES = 32
@@ -49,17 +48,9 @@ class Cache:
             os.utime(path)  # those used longest ago are dropped first
         return entry
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """One build at a time: two would spoil each other's timings, and may not fit in memory."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        # A lock file that root made would shut the service out, so the folder itself is locked.
-        descriptor = os.open(self._folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+        return locked(self._folder)
 
     def write(self, key: str, entry: Entry) -> None:
         """Only while locked."""
