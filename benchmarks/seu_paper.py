@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gearwatch_calibration.examples import Framing
+from gearwatch_calibration.examples.runs import Framing
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.training.ect import Augmentation, prepare_ect
 from gearwatch_calibration.training.recipe import Job

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
 from benchmarks.vibration.splits import RATE_HZ, Split, manifest, signal_of, split_named
-from gearwatch_calibration.examples import Examples, Framing
+from gearwatch_calibration.examples.runs import Examples, Framing
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.training.ect import Augmentation, prepare_ect
 from gearwatch_calibration.training.recipe import Job, Recipe

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gearwatch_calibration.examples import Examples, Framing, load_pictures, load_windows
+from gearwatch_calibration.examples.loading import load_pictures, load_windows
+from gearwatch_calibration.examples.runs import Examples, Framing
 from gearwatch_calibration.recordings.dataset import find_entries, learnable
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.paths import (

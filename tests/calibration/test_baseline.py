@@ -16,8 +16,8 @@ from gearwatch_calibration.baseline import excerpts
 from gearwatch_calibration.baseline.doubts import ONE_RECORDING
 from gearwatch_calibration.baseline.learning import learn_baseline
 from gearwatch_calibration.diagnosis import diagnose
-from gearwatch_calibration.dismissal import dismissed
-from gearwatch_calibration.enrolment import enrol
+from gearwatch_calibration.enrolment.dismissal import dismissed
+from gearwatch_calibration.enrolment.enrolling import enrol
 from gearwatch_calibration.recordings.notes import Notes, write_notes
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.bundle import load_bundle, save_bundle

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gearwatch_calibration.examples import Examples, Framing, Run, load_pictures, load_windows
-from gearwatch_calibration.holdout import hold_out
+from gearwatch_calibration.examples.holdout import hold_out
+from gearwatch_calibration.examples.loading import load_pictures, load_windows
+from gearwatch_calibration.examples.runs import Examples, Framing, Run
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.manifest_csv import read_manifest

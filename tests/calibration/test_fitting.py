@@ -5,7 +5,7 @@ import pytest
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gearwatch_calibration.examples import Examples, Framing, Run
+from gearwatch_calibration.examples.runs import Examples, Framing, Run
 from gearwatch_calibration.fitting.metric import fit_metric
 from gearwatch_calibration.fitting.modalities import Vibration
 from gearwatch_calibration.fitting.spectra import SpectrumBank

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from gearwatch_calibration.examples import Framing, load_windows
+from gearwatch_calibration.examples.loading import load_windows
+from gearwatch_calibration.examples.runs import Framing
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, THERMAL_SUFFIXES, files_under
 from gearwatch_calibration.recordings.recording import ReadOptions

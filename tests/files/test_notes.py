@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from gearwatch.sources.audio_file import AudioFileConfig, AudioFileSource
-from gearwatch_calibration.examples import Framing, load_pictures, load_windows
+from gearwatch_calibration.examples.loading import load_pictures, load_windows
+from gearwatch_calibration.examples.runs import Framing
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.notes import Notes, notes_path, write_notes
 from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, THERMAL_SUFFIXES, files_under

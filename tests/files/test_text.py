@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gearwatch_calibration.recordings import text
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.recordings.summary import summarise
+from gearwatch_calibration.recordings.text import table
 from gearwatch_models.errors import InputError
 from tests.support.recordings import read, vibrations
 
@@ -312,7 +312,7 @@ def test_a_gap_or_a_new_rate_far_into_a_file_is_found(tmp_path, later_s, later_h
 
 
 def test_a_row_is_found_by_its_line_in_any_chunk(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 3000)
+    monkeypatch.setattr(table, "CHUNK_CHARACTERS", 3000)
     spaced = TIMED.replace("\n", "\n\n")
     np.testing.assert_allclose(read(saved(tmp_path, spaced))[1], VALUES, atol=1e-6)
     with pytest.raises(InputError, match="line 1002: there is a gap"):

@@ -8,7 +8,7 @@ import pytest
 
 from gearwatch.demo.show import BUNDLES
 from gearwatch_calibration.baseline.learning import learn_baseline
-from gearwatch_calibration.enrolment import enrol
+from gearwatch_calibration.enrolment.enrolling import enrol
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.model import Model, open_model
 from gearwatch_models.runtimes.choice import open_runtime

@@ -90,7 +90,7 @@ def _learn(
 ) -> None:
     from gearwatch.dismissal.data import Destination, given_folder, origin_folder
     from gearwatch_calibration.bundle_data import learnable_files
-    from gearwatch_calibration.dismissal import dismissed
+    from gearwatch_calibration.enrolment.dismissal import dismissed
 
     if not (noted := event.recordings()):
         raise InputError(f"{event.folder} holds nothing of {event.sensor}")

@@ -27,8 +27,8 @@ def enroll(
     ] = False,
 ) -> None:
     """Add a class, or more examples of one, without training."""
-    from gearwatch_calibration.cautions import training_advice
-    from gearwatch_calibration.enrolment import enrol
+    from gearwatch_calibration.enrolment.enrolling import enrol
+    from gearwatch_calibration.examples.cautions import training_advice
     from gearwatch_models.bundle import load_bundle
 
     loaded = load_bundle(bundle)

@@ -50,7 +50,7 @@ def ect(
     require_writable(out)
     with _training_libraries():
         from gearwatch.cli.progress import training_progress
-        from gearwatch_calibration.examples import Framing
+        from gearwatch_calibration.examples.runs import Framing
         from gearwatch_calibration.training.ect import train_ect
         from gearwatch_calibration.training.recipe import Job
 

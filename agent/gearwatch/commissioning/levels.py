@@ -7,7 +7,7 @@ import numpy as np
 
 from gearwatch.sources.base import SampleBlock
 from gearwatch.store.tape import Piece
-from gearwatch_calibration.silence import is_nearly_silent
+from gearwatch_calibration.recordings.silence import is_nearly_silent
 from gearwatch_models.arrays import Floats
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.vibration import checks

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from gearwatch_calibration.recordings.manifest_csv import find_header
-from gearwatch_calibration.spreadsheet import guarded
+from gearwatch_calibration.recordings.spreadsheet import guarded
 from gearwatch_models.atomic import replacing
 from gearwatch_models.labels import plain_text
 

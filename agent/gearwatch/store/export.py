@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from gearwatch.payloads import utc_text
 from gearwatch.store.history import read_rows
-from gearwatch_calibration.spreadsheet import guarded
+from gearwatch_calibration.recordings.spreadsheet import guarded
 from gearwatch_models.verdict import State
 
 _FIRST_COLUMNS = ("time", "state", "code", "maintenance")

@@ -8,7 +8,7 @@ import numpy as np
 
 from gearwatch_calibration.baseline.excerpts import STOPPED_DB, Excerpt
 from gearwatch_calibration.recordings.recording import Recording
-from gearwatch_calibration.silence import is_nearly_silent
+from gearwatch_calibration.recordings.silence import is_nearly_silent
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import Channel, VibrationInput

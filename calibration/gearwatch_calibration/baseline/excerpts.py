@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gearwatch_calibration.examples import STOPPED_SHARE, Framing, fingerprint, windows_of
+from gearwatch_calibration.examples.loading import windows_of
+from gearwatch_calibration.examples.runs import STOPPED_SHARE, Framing, fingerprint
 from gearwatch_calibration.fitting.modalities import unmasked_marks
 from gearwatch_calibration.recordings.recording import Recording
 from gearwatch_models.arrays import Floats

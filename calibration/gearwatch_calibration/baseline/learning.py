@@ -14,12 +14,12 @@ from gearwatch_calibration.baseline.doubts import (
 )
 from gearwatch_calibration.baseline.entries import healthy_entries
 from gearwatch_calibration.baseline.excerpts import MOST_EXCERPTS, Excerpt, excerpts_of
-from gearwatch_calibration.examples import STOPPED_SHARE, Framing
+from gearwatch_calibration.examples.runs import STOPPED_SHARE, Framing
 from gearwatch_calibration.fitting.classes import WITNESSES_PER_CLASS, classes_of
 from gearwatch_calibration.fitting.modalities import Baseline
+from gearwatch_calibration.fitting.normals import normals_of
 from gearwatch_calibration.fitting.radii import RadiusFitter
 from gearwatch_calibration.fitting.stretches import Stretch
-from gearwatch_calibration.normals import normals_of
 from gearwatch_calibration.recordings.alike import common_scale_g, open_alike
 from gearwatch_calibration.recordings.dataset import data_name
 from gearwatch_calibration.recordings.recording import ReadOptions, Recording

@@ -7,7 +7,8 @@ import numpy as np
 
 from gearwatch_calibration.bundle_data import options_for
 from gearwatch_calibration.diagnosis import diagnose, frames_of
-from gearwatch_calibration.examples import fingerprint, sequences_of
+from gearwatch_calibration.examples.loading import sequences_of
+from gearwatch_calibration.examples.runs import fingerprint
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions, Recording

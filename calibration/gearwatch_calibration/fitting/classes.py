@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gearwatch_calibration.examples import Examples
+from gearwatch_calibration.examples.runs import Examples
 from gearwatch_calibration.fitting.metric import fit_metric
 from gearwatch_calibration.fitting.radii import RadiusFitter
 from gearwatch_calibration.fitting.stand_ins import with_stand_ins

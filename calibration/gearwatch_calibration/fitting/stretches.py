@@ -10,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gearwatch_calibration.examples import Examples, Run
-from gearwatch_calibration.holdout import grouping_of
+from gearwatch_calibration.examples.holdout import grouping_of
+from gearwatch_calibration.examples.runs import Examples, Run
 from gearwatch_models.arrays import Floats
 from gearwatch_models.labels import HEALTHY
 from gearwatch_models.manifest import View

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from gearwatch_calibration.bundle_data import entries_for, examples_for
-from gearwatch_calibration.examples import Examples
+from gearwatch_calibration.examples.holdout import hold_out
+from gearwatch_calibration.examples.runs import Examples
 from gearwatch_calibration.fitting.modalities import modality_of
-from gearwatch_calibration.holdout import hold_out
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.bundle import Bundle
 from gearwatch_models.errors import InputError

@@ -10,7 +10,7 @@ import numpy as np
 
 from gearwatch_calibration.recordings.contents import Rate
 from gearwatch_calibration.recordings.sniffing import open_text
-from gearwatch_calibration.recordings.text_titles import rounding_of
+from gearwatch_calibration.recordings.text.titles import rounding_of
 from gearwatch_calibration.recordings.timing import rate_of_step
 from gearwatch_calibration.recordings.variables import (
     Variables,

@@ -9,8 +9,8 @@ from pathlib import Path
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.paths import MANIFEST_NAME, unreadable
 from gearwatch_calibration.recordings.sniffing import open_text
-from gearwatch_calibration.recordings.text_cells import find_marks, kind_of
-from gearwatch_calibration.spreadsheet import unguarded
+from gearwatch_calibration.recordings.spreadsheet import unguarded
+from gearwatch_calibration.recordings.text.cells import find_marks, kind_of
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import canonical_label
 

@@ -13,7 +13,7 @@ from gearwatch_calibration.recordings.paths import SOUND_SUFFIXES, UFF_SUFFIXES,
 from gearwatch_calibration.recordings.recording import ReadOptions, Recording
 from gearwatch_calibration.recordings.sniffing import usual_suffix
 from gearwatch_calibration.recordings.tdms import open_tdms
-from gearwatch_calibration.recordings.text import TextContents
+from gearwatch_calibration.recordings.text.table import TextContents
 from gearwatch_calibration.recordings.uff import open_uff
 from gearwatch_calibration.recordings.variables import VariableContents
 from gearwatch_models.errors import InputError, blamed_on

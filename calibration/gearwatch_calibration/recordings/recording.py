@@ -12,7 +12,7 @@ from gearwatch_calibration.recordings.channels import find_places, listing
 from gearwatch_calibration.recordings.contents import Contents, Signal, in_blocks_of
 from gearwatch_calibration.recordings.notes import read_notes
 from gearwatch_calibration.recordings.pictures import NO_OPTIONS, PictureOptions
-from gearwatch_calibration.recordings.text_cells import DecimalMark
+from gearwatch_calibration.recordings.text.cells import DecimalMark
 from gearwatch_calibration.recordings.timing import Timing
 from gearwatch_calibration.recordings.words import g_per
 from gearwatch_models.arrays import Floats

@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from gearwatch_calibration.bundle_data import options_for
-from gearwatch_calibration.examples import STOPPED_SHARE, Examples, Framing, load_windows
+from gearwatch_calibration.examples.loading import load_windows
+from gearwatch_calibration.examples.runs import STOPPED_SHARE, Examples, Framing
+from gearwatch_calibration.fitting.normals import normals_of
 from gearwatch_calibration.fitting.spectra import SpectrumBank, noise_share
-from gearwatch_calibration.normals import normals_of
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES
 from gearwatch_calibration.recordings.recording import ReadOptions

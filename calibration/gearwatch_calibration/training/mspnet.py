@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gearwatch_calibration.examples import EMPTY_SHARE, Examples, load_pictures
+from gearwatch_calibration.examples.loading import load_pictures
+from gearwatch_calibration.examples.runs import EMPTY_SHARE, Examples
 from gearwatch_calibration.fitting.classes import PROTOTYPE_EXAMPLES
 from gearwatch_calibration.fitting.pictures import noisy, varied
 from gearwatch_calibration.recordings.dataset import find_entries

@@ -10,8 +10,9 @@ from typing import Literal
 import numpy as np
 from torch import nn
 
-from gearwatch_calibration.cautions import cautions_about, require_enough
-from gearwatch_calibration.examples import Examples
+from gearwatch_calibration.examples.cautions import cautions_about, require_enough
+from gearwatch_calibration.examples.holdout import hold_out
+from gearwatch_calibration.examples.runs import Examples
 from gearwatch_calibration.fitting.classes import (
     WITNESSES_PER_CLASS,
     calibrate_confidence,
@@ -19,7 +20,6 @@ from gearwatch_calibration.fitting.classes import (
     fit_classes,
 )
 from gearwatch_calibration.fitting.modalities import modality_of
-from gearwatch_calibration.holdout import hold_out
 from gearwatch_calibration.precision.reduce import with_fp16
 from gearwatch_calibration.recordings.dataset import data_name
 from gearwatch_models.arrays import Floats

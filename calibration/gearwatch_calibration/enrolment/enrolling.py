@@ -10,25 +10,25 @@ import numpy as np
 
 from gearwatch_calibration.baseline.doubts import ONE_RECORDING
 from gearwatch_calibration.bundle_data import examples_for, files_for, options_for, spelt_as_known
-from gearwatch_calibration.cautions import (
+from gearwatch_calibration.enrolment.checks import refuse_if_harmful
+from gearwatch_calibration.examples.cautions import (
     FAULTS_UNSEEN,
     NO_HEALTHY,
     require_enough,
     shortfall_caution,
 )
-from gearwatch_calibration.enrolment_checks import refuse_if_harmful
-from gearwatch_calibration.examples import EMPTY_SHARE, STOPPED_SHARE, Examples
+from gearwatch_calibration.examples.runs import EMPTY_SHARE, STOPPED_SHARE, Examples
 from gearwatch_calibration.fitting.classes import (
     PROTOTYPE_EXAMPLES,
     WITNESSES_PER_CLASS,
     embed_examples,
 )
 from gearwatch_calibration.fitting.modalities import modality_of
+from gearwatch_calibration.fitting.normals import normals_of
 from gearwatch_calibration.fitting.radii import RadiusFitter
 from gearwatch_calibration.fitting.stand_ins import with_stand_ins
 from gearwatch_calibration.fitting.stretches import Embed, Modality
 from gearwatch_calibration.fitting.templates import fit_templates, join_templates
-from gearwatch_calibration.normals import normals_of
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.recordings.stated_labels import as_stated, labelled

@@ -1,7 +1,7 @@
 """What a data set is too thin for, said before anybody relies on the model."""
 
-from gearwatch_calibration.examples import Examples, Framing
-from gearwatch_calibration.holdout import fewest_examples, grouping_of
+from gearwatch_calibration.examples.holdout import fewest_examples, grouping_of
+from gearwatch_calibration.examples.runs import Examples, Framing
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY
 from gearwatch_models.manifest import Manifest, VibrationInput

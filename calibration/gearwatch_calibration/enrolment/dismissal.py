@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from gearwatch_calibration.diagnosis import Detail, Stream, diagnose, steps_through
-from gearwatch_calibration.enrolment import enrol
-from gearwatch_calibration.examples import sequences_of
+from gearwatch_calibration.enrolment.enrolling import enrol
+from gearwatch_calibration.examples.loading import sequences_of
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.sampling import even_indices

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from gearwatch_calibration.recordings.contents import MAX_CHANNELS
-from gearwatch_calibration.recordings.text_cells import (
+from gearwatch_calibration.recordings.text.cells import (
     DecimalMark,
     Kind,
     Marks,

@@ -15,9 +15,9 @@ from gearwatch_calibration.recordings.columns import HEAD_ROWS, Column, roles_of
 from gearwatch_calibration.recordings.contents import Chunk, Contents
 from gearwatch_calibration.recordings.seu import seu_rate
 from gearwatch_calibration.recordings.sniffing import open_text
-from gearwatch_calibration.recordings.text_cells import CLOCK, SPACES, DecimalMark, kind_of, split
-from gearwatch_calibration.recordings.text_layout import find_layout, is_comment, too_wide
-from gearwatch_calibration.recordings.text_titles import headings, statements
+from gearwatch_calibration.recordings.text.cells import CLOCK, SPACES, DecimalMark, kind_of, split
+from gearwatch_calibration.recordings.text.layout import find_layout, is_comment, too_wide
+from gearwatch_calibration.recordings.text.titles import headings, statements
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 

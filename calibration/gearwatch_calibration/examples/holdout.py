@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gearwatch_calibration.examples import Examples, Run
+from gearwatch_calibration.examples.runs import Examples, Run
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.paths import natural_order
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from gearwatch_calibration.recordings import words
 from gearwatch_calibration.recordings.contents import Rate
-from gearwatch_calibration.recordings.text_cells import SPACES, kind_of, split
+from gearwatch_calibration.recordings.text.cells import SPACES, kind_of, split
 
 _HEADER_ROWS = 6
 _STATEMENT = re.compile(

@@ -1,0 +1,1 @@
+"""Labelled data as the windows and pictures that are learnt from."""
