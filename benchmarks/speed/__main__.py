@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 # Each is a module here, whose `tables(folder)` yields markdown. The folder is empty and temporary.
 PARTS = {
     "networks": "One window or frame",
+    "daemon": "The daemon",
     "indicators": "One sensor's second of signal",
     "scaling": "Learning from more data",
     "readers": "Reading files",

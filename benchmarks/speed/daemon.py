@@ -3,6 +3,7 @@
 The signals are simulated, and come through real PortAudio, OpenCV and mosquitto.
 """
 
+import compileall
 import os
 import secrets
 import socket
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -21,6 +23,9 @@ import numpy as np
 import psutil
 import soxr
 
+import gearwatch
+import gearwatch_calibration
+import gearwatch_models
 from benchmarks.runs import markdown
 from gearwatch.config.simulator import Rig
 from gearwatch.demo.show import BUNDLES
@@ -110,7 +115,13 @@ def cpu_percent(groups: list[list[psutil.Process]], seconds: float) -> list[floa
 
 
 def pss_mb(processes: list[psutil.Process]) -> float:
-    return sum(each.memory_full_info().pss for each in processes) / 1e6
+    """As if no other program, such as this one, took a share of their libraries."""
+    own_bytes, file_bytes = 0, Counter[str]()
+    for process in processes:
+        maps = process.memory_maps()
+        own_bytes += sum(each.anonymous for each in maps)
+        file_bytes |= Counter({each.path: each.rss - each.anonymous for each in maps})
+    return (own_bytes + file_bytes.total()) / 1e6
 
 
 def cost(bench: Bench, fault: str) -> list[str]:
@@ -186,7 +197,7 @@ def starts(bench: Bench) -> list[list[str]]:
     player = bench.card.play(signal_g(90, 48_000)[:, 0] / FULL_SCALE_G)
     rounds = [(plain_start_s(bench), our_start_s(bench)) for _ in range(_STARTS)]
     player.kill()
-    titles = ("To ready: broker, card and camera open", "To the first window's result")
+    titles = ("To ready: a broker, and data from both devices", "To the first window's result")
     return [
         [title, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.1f}x"]
         for title, (plain, ours) in zip(titles, np.median(rounds, axis=0).T, strict=True)
@@ -235,6 +246,8 @@ def crowd(count: int) -> np.ndarray:
 
 
 def tables(folder: Path) -> Iterator[str]:
+    for package in (gearwatch, gearwatch_calibration, gearwatch_models):
+        compileall.compile_dir(package.__path__[0], quiet=1)  # as pip does, and has for torch
     scene = ThermalScene(Rig(seed=secrets.randbelow(10**6)))
     broker = Mosquitto(folder).start()
     with (

@@ -77,6 +77,8 @@ def main(card: str, camera_url: str, port: str) -> None:
     ):
         camera = cv2.VideoCapture(camera_url, cv2.CAP_FFMPEG)
         camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+        camera.grab()
+        blocks.get()
         threading.Thread(target=watch, args=(camera, mspnet, client), daemon=True).start()
         client.publish("gearwatch/plain/ready", "{}", qos=1)
         listen(blocks, ect, client)

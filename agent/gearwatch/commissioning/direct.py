@@ -13,7 +13,7 @@ from gearwatch.control.taps import news_of
 from gearwatch.daemon.inbox import Inbox
 from gearwatch.daemon.mailbox import End
 from gearwatch.daemon.pipeline import Pipeline
-from gearwatch.daemon.plan import Plan, make_plan
+from gearwatch.daemon.plan import make_plan
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.worker import Report
 from gearwatch.outputs.mqtt.link import Connected, Heard, Link
@@ -44,8 +44,6 @@ def news_from_devices(
 
     inbox, ended = Inbox(), threading.Event()
     pipeline, plan = Pipeline(inbox, is_congested=lambda: False), make_plan(config)
-    # After its first plan, a pipeline reports a device's error and does not end on it.
-    pipeline.adopt(Plan(config, {}, {}))
     pipeline.adopt(plan)
     try:
         pipeline.start()

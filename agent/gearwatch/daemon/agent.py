@@ -134,6 +134,7 @@ class Agent:
         while not self._should_stop:
             has_ended = all(each.has_ended for each in self._pipeline.sensors.values())
             if has_ended and not self._output.backlog:
+                self._pipeline.require_workable()  # a short recording can end before any tick
                 if self._broken_recording:
                     raise self._broken_recording
                 return
@@ -151,8 +152,9 @@ class Agent:
 
     def _tick(self, *, has_ended: bool) -> None:
         self._watchdog.tick()
-        self._pipeline.require_runtimes()
-        if self._ready_by and (self._pipeline.has_answered or time.monotonic() > self._ready_by):
+        has_answered = self._pipeline.has_answered  # first, or a refusal could come in between
+        self._pipeline.require_workable()
+        if self._ready_by and (has_answered or time.monotonic() > self._ready_by):
             self._ready_by = None
             systemd.ready()
         if self._should_reload:

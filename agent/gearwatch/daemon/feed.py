@@ -16,7 +16,7 @@ _REOPEN_S = 1.0
 
 
 class Feed:
-    def __init__(self, source: Source, *, is_starting: bool) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = source
         self.mailboxes: list[Mailbox] = []
         """The main thread replaces it as a whole."""
@@ -25,7 +25,6 @@ class Feed:
         """None once it has ended."""
         self.played_s = 0.0
         self.is_held_back = False
-        self._is_starting = is_starting
         self._gatherer = Gatherer()
         self._stop = threading.Event()
 
@@ -35,7 +34,6 @@ class Feed:
     def run(self, must_wait: Callable[[], bool]) -> None:
         try:
             while not self._stop.is_set() and self._serve_one_opening(must_wait):
-                self._is_starting = False
                 self._stop.wait(_REOPEN_S)
         finally:
             self.progressed_at = None
@@ -50,10 +48,7 @@ class Feed:
             self._deliver([End()])
             return False
         except GearwatchError as error:
-            # At the start somebody is there to fix it. Later, the other sensors must go on.
-            if self._is_starting:
-                raise
-            self._deliver([Gap("unusable", str(error))])
+            self._deliver([Gap.unusable(error)])
             if self.source.origin != "live":
                 self._deliver([End(error)])
                 return False
@@ -69,7 +64,6 @@ class Feed:
             if self.is_held_back:
                 self._stop.wait(_PAUSE_S)
             elif (reading := source.read(_POLL_S)) is not None:
-                self._is_starting = False
                 if source.origin == "live" and isinstance(reading, SampleBlock):
                     self._deliver(self.timekeeper.admit(reading, time.monotonic()))
                 else:

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gearwatch.daemon.health import Cause
 from gearwatch.sources.base import Reading, SampleBlock
@@ -32,6 +32,12 @@ class Gap:
 
     cause: Cause
     reason: str | None = None
+    refusal: GearwatchError | None = field(default=None, compare=False)
+    """Set if the settings do not suit the device, which no waiting will cure."""
+
+    @classmethod
+    def unusable(cls, error: GearwatchError) -> "Gap":
+        return cls("unusable", str(error), error)
 
 
 @dataclass(frozen=True, slots=True)

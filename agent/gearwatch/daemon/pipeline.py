@@ -28,15 +28,15 @@ class Pipeline:
         self.speed = ToldSpeed()
         self._inbox, self._is_congested = inbox, is_congested
         self._plan: Plan | None = None
+        self._first_workers: list[Worker] = []
         self._feeds: dict[SourceConfig, Feed] = {}
         self._threads: dict[Feed | Worker, threading.Thread] = {}
 
     def adopt(self, plan: Plan) -> None:
         """Nothing new runs before `start`."""
         earlier, self._plan = self._plan, plan
-        is_starting = earlier is None
         feeds = {
-            device: self._feeds.get(device) or Feed(source, is_starting=is_starting)
+            device: self._feeds.get(device) or Feed(source)
             for device, source in plan.sources.items()
         }
         sensors = {}
@@ -47,8 +47,7 @@ class Pipeline:
                     sensor.worker.swap(setup)
             else:
                 feed = feeds[setup.device]
-                is_live = feed.source.origin == "live"
-                worker = Worker(name, setup, self.speed, is_live=is_live, is_starting=is_starting)
+                worker = Worker(name, setup, self.speed, is_live=feed.source.origin == "live")
                 sensor = sensors[name] = Sensor(worker, setup, feed)
                 sensor.has_ended = feed.progressed_at is None
             sensor.config = plan.config.sensors[name]
@@ -59,6 +58,8 @@ class Pipeline:
             feed.mailboxes = [each.worker.mailbox for each in sensors.values() if each.feed is feed]
         self._retire(keep=[*feeds.values(), *(each.worker for each in sensors.values())])
         self.sensors, self._feeds = sensors, feeds
+        if earlier is None:
+            self._first_workers = [each.worker for each in sensors.values()]
         self.tell_cameras_of_a_stop()
 
     def start(self) -> None:
@@ -97,7 +98,14 @@ class Pipeline:
         for sensor in self.sensors.values():
             sensor.worker.machine_is_stopped = has_stopped
 
-    def require_runtimes(self) -> None:
+    def require_workable(self) -> None:
+        """Settings that a device refuses end only a start, when somebody is there to fix them."""
+        unanswered = [each for each in self._first_workers if not each.has_answered]
+        for worker in self._first_workers:
+            if worker.first_refusal:
+                with blamed_on(f"sensor {worker.name}"):
+                    raise worker.first_refusal
+        self._first_workers = unanswered
         for sensor in self.sensors.values():
             if sensor.setup.model and (failure := sensor.setup.model.runtime.failure):
                 with blamed_on(f"sensor {sensor.name}"):

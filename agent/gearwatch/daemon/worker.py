@@ -15,7 +15,7 @@ from gearwatch.daemon.turns import Turns
 from gearwatch.sources.base import Reading
 from gearwatch.store.tape import Piece
 from gearwatch_models.decision import GATHERING
-from gearwatch_models.errors import InputError
+from gearwatch_models.errors import GearwatchError, InputError
 from gearwatch_models.verdict import Decision, State, Verdict
 
 _STALE_S, _GATHERING_S = 3.0, 5.0
@@ -38,9 +38,7 @@ class Report:
 
 
 class Worker:
-    def __init__(
-        self, name: str, setup: Setup, speed: ToldSpeed, *, is_live: bool, is_starting: bool
-    ) -> None:
+    def __init__(self, name: str, setup: Setup, speed: ToldSpeed, *, is_live: bool) -> None:
         self.name = name
         self.machine_is_stopped = False
         """Set by the main thread, for a camera, which cannot tell by itself."""
@@ -49,12 +47,12 @@ class Worker:
         self.last_trouble: tuple[Cause, float] | None = None
         self.busy_since: float | None = None
         self.has_answered = False
-        self.first_refusal: str | None = None
+        self.first_refusal: GearwatchError | None = None
         """Why its source's first answer showed that its settings cannot work."""
         self.latest: Reading | None = None
         """As the device gave it. A reload tries the new setup on it."""
         self._setups, self._speed = deque([setup]), speed
-        self._is_live, self._is_starting = is_live, is_starting
+        self._is_live = is_live
         self._heard_at: float | None = None
         self._stretch: Stretch | None = None
         self._stretch_number = 0
@@ -115,10 +113,7 @@ class Worker:
             self._pieces.append(piece)
             yield from self._reports(stretch, results, arrival.at)
         except InputError as error:
-            # At the start somebody is there to fix it. Later, the other sensors must go on.
-            if self._is_starting and not self.has_answered:
-                raise
-            yield from self._break_off(Gap("unusable", str(error)))
+            yield from self._break_off(Gap.unusable(error))
 
     def _reports(
         self, stretch: Stretch, results: Iterable[Result], arrived_at: float | None
@@ -147,8 +142,8 @@ class Worker:
         """No window or decision spans a gap."""
         if gap.cause in PASSING_TROUBLES:
             self.last_trouble = (gap.cause, time.monotonic())
-        if gap.cause == "unusable" and not self.has_answered:
-            self.first_refusal = gap.reason
+        if not self.has_answered:
+            self.first_refusal = gap.refusal
         is_news, self._standing_gap = gap != self._standing_gap, gap
         if self._stretch:
             self.gap_counts[gap.cause] += is_news or not gap.reason
