@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import nlargest
 
 import numpy as np
@@ -29,6 +30,11 @@ _NUMBER = re.compile(
     rf"\s?{DEGREE}?\s?([CFK℃℉])?",
     re.IGNORECASE,
 )
+_PLAIN_ROWS = {
+    each: re.compile(rf"{number}(?:[{each}]{number})*[{each}]?\n?")
+    for each in _DELIMITERS
+    for number in [rf"-?[0-9]+(?:[{'.,'.replace(each, '')}][0-9]+)?"]
+}
 _THOUSANDS = re.compile(r"[0-9]{1,2}[.,][0-9]{3}")
 _NUMBERED = re.compile(r"\D*([0-9]+)\D*")
 _FREEZING_ROOM_F = 40
@@ -43,11 +49,12 @@ class _Row:
     units: set[Unit]
 
     @property
-    def values(self) -> list[float]:
-        return [float(each.replace(",", ".")) for each in self.numbers if each]
+    def values(self) -> Floats:
+        return np.array(" ".join(filter(None, self.numbers)).replace(",", ".").split(), float)
 
-    @property
+    @cached_property
     def size(self) -> int:
+        """Its count of numbers, which dropping labels does not change."""
         return len(self.numbers) - self.numbers.count(None)
 
     def error(self, cause: str) -> InputError:
@@ -96,6 +103,10 @@ def _rows(lines: Iterable[str], delimiter: str) -> list[_Row]:
     for number, line in enumerate(lines, 1):
         if line.count(delimiter) > 32 * _MAX_SIDE_PX:
             raise InputError(f"line {number}: far over {_MAX_SIDE_PX} cells, the limit for a row")
+        if _PLAIN_ROWS[delimiter].fullmatch(line):  # spares a look at each cell
+            cells = line.rstrip(f"{delimiter}\n").split(delimiter)
+            rows.append(_Row(number, cells, [*cells], set()))
+            continue
         try:
             split = next(
                 csv.reader([line.strip(" \n")], delimiter=delimiter, skipinitialspace=True)
@@ -155,13 +166,15 @@ def _are_whole(values: Floats) -> bool:
 
 
 def _drop_column_numbers(body: list[_Row], notes: list[str]) -> None:
-    is_whole = _are_whole(np.array(body[len(body) // 2].values))
+    is_whole = _are_whole(body[len(body) // 2].values)
     for edge in (0, -1):
-        if len(body) > 1 and _is_numbering(np.array(body[edge].values), among_whole=is_whole):
+        if len(body) > 1 and _is_numbering(body[edge].values, among_whole=is_whole):
             header = body.pop(edge)
             notes += [cell for cell in header.cells if not _NUMBER.fullmatch(cell)]
     for row in body[1:]:
-        if row.size > 2 * _MIN_SIDE_PX and row.values == list(range(1, row.size + 1)):
+        starts_at_1 = float(next(filter(None, row.numbers)).replace(",", ".")) == 1
+        is_long = row.size > 2 * _MIN_SIDE_PX
+        if starts_at_1 and is_long and np.array_equal(row.values, range(1, row.size + 1)):
             raise row.error("the columns are numbered again. Save one frame a file")
 
 
