@@ -1,10 +1,10 @@
 """Each file reader, with its checks, beside the library call that only reads the same file.
 
-The data is simulated. A time is the least CPU time of three readings, so without imports.
+The data is simulated. A time is the best of three readings, so without imports. Both sides load
+every library, which is about 100 MB of their memory.
 """
 
 import sys
-import time
 import timeit
 from collections import deque
 from collections.abc import Iterator
@@ -84,6 +84,4 @@ def tables(folder: Path) -> Iterator[str]:
 if __name__ == "__main__":
     kind, name, side = sys.argv[1:]
     reader = partial(read, kind) if side == "ours" else (SIGNALS | FRAMES)[kind].read
-    print(
-        min(timeit.repeat(partial(reader, Path(name)), timer=time.process_time, repeat=3, number=1))
-    )
+    print(min(timeit.repeat(partial(reader, Path(name)), repeat=3, number=1)))

@@ -7,13 +7,22 @@ from hypothesis import strategies as st
 
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.recordings.summary import summarise
-from gearwatch_calibration.recordings.text import table
 from gearwatch_models.errors import InputError
 from tests.support.recordings import read, vibrations
 
 VALUES = vibrations()
 RATE_HZ = 5120
 BEFORE_MIDNIGHT = datetime(2027, 1, 2, 23, 59, 59, 950_000, timezone.utc)
+READER = "gearwatch_calibration.recordings.text.table"
+
+
+@pytest.fixture(autouse=True, scope="module", params=["numpy", "arrow"])
+def parser(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "arrow":
+            pytest.importorskip("pyarrow")
+            patch.setattr(f"{READER}.ARROW_BYTES", 0)
+        yield
 
 
 def rows(template, values=VALUES, rate_hz=RATE_HZ):
@@ -312,7 +321,7 @@ def test_a_gap_or_a_new_rate_far_into_a_file_is_found(tmp_path, later_s, later_h
 
 
 def test_a_row_is_found_by_its_line_in_any_chunk(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "CHUNK_CHARACTERS", 3000)
+    monkeypatch.setattr(f"{READER}.CHUNK_CHARACTERS", 3000)
     spaced = TIMED.replace("\n", "\n\n")
     np.testing.assert_allclose(read(saved(tmp_path, spaced))[1], VALUES, atol=1e-6)
     with pytest.raises(InputError, match="line 1002: there is a gap"):

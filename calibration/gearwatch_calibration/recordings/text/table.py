@@ -1,13 +1,15 @@
-"""CSV and other text tables. NumPy parses chunks; a line is looked at only if that fails."""
+"""Reads a table. Arrow or NumPy parses chunks; a line is looked at only if that fails."""
 
 import re
-import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -22,12 +24,21 @@ from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 
 CHUNK_CHARACTERS = 2**19
+ARROW_BYTES = 2**25
+_THREADS = 2
 _LONGEST_LINE = 2**16
 _MOST_TITLE_LINES = 1000
 _EMPTY_CELL = '""'  # a missing value in a table of one column, which is not an empty row
 _CLOCK = re.compile(CLOCK)
 _FRACTION = re.compile(r"\.(?<=:\d\d\.)\d+")
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\xa0\u202f\u2009](?=\d{3})")
+
+_Parser = Callable[[str, str, int, list[int]], Floats | None]
+
+
+class _Part(NamedTuple):
+    text: str
+    first_line: int
 
 
 class TextContents(Contents):
@@ -60,16 +71,23 @@ class TextContents(Contents):
         self.rpm = stated.rpm if roles.rpm is None else roles.rpm
 
     def chunks(self, columns: list[int]) -> Iterator[Chunk]:
-        first_line = len(self._layout.title) + 1
         footer: list[InputError] = []
+        arrow = self._arrow_for(columns)
+        parse = partial(self._quickly, columns, arrow)
+        # Only Arrow lets other threads run meanwhile.
+        parts = self._parts()
+        for part, quick in _ahead(parse, parts) if arrow else ((e, parse(e)) for e in parts):
+            chunk = quick if quick and not footer else self._carefully(part, columns, footer)
+            if len(chunk.values):
+                yield chunk
+
+    def _parts(self) -> Iterator[_Part]:
+        first_line = len(self._layout.title) + 1
         with open_text(self._path) as file:
             for _ in islice(iter(file.readline, ""), first_line - 1):
                 pass
             while text := _next_text(file):
-                chunk = None if footer else self._quickly(text, first_line, columns)
-                chunk = chunk or self._carefully(text, first_line, columns, footer)
-                if len(chunk.values):
-                    yield chunk
+                yield _Part(text, first_line)
                 first_line += _count("\n", text)
 
     def _head(self, rows: list[list[str]], column: int) -> Floats:
@@ -82,23 +100,20 @@ class TextContents(Contents):
         values = np.array([convert(cell) for cell in cells if cell])
         return np.asarray(values[np.isfinite(values)])
 
-    def _quickly(self, text: str, first_line: int, columns: list[int]) -> Chunk | None:
+    def _quickly(self, columns: list[int], arrow: _Parser | None, part: _Part) -> Chunk | None:
         """None unless every line is empty or a whole row of numbers."""
-        delimiter, width = self._layout.delimiter, self._layout.width
+        (text, first_line), delimiter = part, self._layout.delimiter
         if '"' in text:
             if f"\n{_EMPTY_CELL}\n" in f"\n{text}\n":
                 return None
             text, delimiter = _unquoted(text, delimiter)
-        plain = text if delimiter == "," else self._layout.marks.plain(text)
-        try:
-            values = self._parse(plain.split("\n"), delimiter, columns)
-        except ValueError:
+        if not text or text.isspace():
             return None
-        cells = len(text.split()) if delimiter == SPACES else _count(delimiter, text) + len(values)
-        has_comment = text.startswith(("#", "%", "/")) or (
-            0 not in columns and re.search(r"\n[#%/]", text)
-        )
-        if cells != width * len(values) or has_comment or not np.isfinite(values).all():
+        plain = text if delimiter == "," else self._layout.marks.plain(text)
+        values = arrow(plain, delimiter, self._layout.width, columns) if arrow else None
+        if values is None:
+            values = self._parse(plain, delimiter, columns)
+        if values is None or _has_comment(text) or not np.isfinite(values).all():
             return None
 
         def place(row: int) -> str:
@@ -107,12 +122,11 @@ class TextContents(Contents):
 
         return Chunk(values, place)
 
-    def _parse(self, lines: list[str], delimiter: str, columns: list[int]) -> Floats:
+    def _parse(self, text: str, delimiter: str, columns: list[int]) -> Floats | None:
         stamps: Any = {each: _seconds for each in columns if self._layout.kinds[each] == "stamp"}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # that all the lines are empty
-            return np.loadtxt(
-                lines,
+        try:
+            values = np.loadtxt(
+                text.split("\n"),
                 delimiter=None if delimiter == SPACES else delimiter,
                 comments=None,
                 usecols=columns,
@@ -120,14 +134,27 @@ class TextContents(Contents):
                 ndmin=2,
                 encoding=None,
             )
+        except ValueError:
+            return None
+        cells = len(text.split()) if delimiter == SPACES else _count(delimiter, text) + len(values)
+        return values if cells == self._layout.width * len(values) else None
 
-    def _carefully(
-        self, text: str, first_line: int, columns: list[int], footer: list[InputError]
-    ) -> Chunk:
+    def _arrow_for(self, columns: list[int]) -> _Parser | None:
+        """It knows neither runs of spaces nor our stamps, and comes with the extra `formats`."""
+        layout = self._layout
+        is_plain = layout.delimiter != SPACES and all(layout.kinds[n] != "stamp" for n in columns)
+        if is_plain and self._path.stat().st_size >= ARROW_BYTES:
+            with suppress(ImportError):
+                from gearwatch_calibration.recordings.text.arrow import parse_rows
+
+                return parse_rows
+        return None
+
+    def _carefully(self, part: _Part, columns: list[int], footer: list[InputError]) -> Chunk:
         """Words after the last row are a footer. They are an error only if more rows follow."""
         layout, rows, numbers = self._layout, [], []
         first, last = min(layout.kinds), max(layout.kinds)
-        for number, line in enumerate(text.split("\n"), first_line):
+        for number, line in enumerate(part.text.split("\n"), part.first_line):
             cells = [""] if line == _EMPTY_CELL else _trimmed(split(line, layout.delimiter))
             if not cells or is_comment(line) or tuple(cells) in self._title_rows:
                 continue
@@ -164,6 +191,24 @@ class TextContents(Contents):
         can_leave = len(self.signals) > 1 and any(each.column == column for each in self.signals)
         other = "leave that channel out with --channels" if can_leave else "split the file there"
         raise InputError(f"{where}: a value is missing ({cause}). Fill it in, or {other}")
+
+
+def _ahead(
+    parse: Callable[[_Part], Chunk | None], parts: Iterator[_Part]
+) -> Iterator[tuple[_Part, Chunk | None]]:
+    """In order. The pool's own `map` would read the whole file at once."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        started = ((part, pool.submit(parse, part)) for part in parts)
+        waiting = deque(islice(started, 2 * _THREADS))
+        while waiting:
+            part, parsed = waiting.popleft()
+            yield part, parsed.result()
+            waiting.extend(islice(started, 1))
+
+
+def _has_comment(text: str) -> bool:
+    """One character is found far faster than two."""
+    return any(mark in text and f"\n{mark}" in f"\n{text}" for mark in "#%/")
 
 
 def _next_text(file: TextIO) -> str:
