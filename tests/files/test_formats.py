@@ -1,6 +1,7 @@
 import json
 import sys
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -8,10 +9,12 @@ import scipy.io
 import soundfile
 from nptdms import ChannelObject, TdmsFile, TdmsWriter
 
-from gearwatch_calibration.recordings import matlab
+from gearwatch_calibration.recordings import lvm as lvm_reader
+from gearwatch_calibration.recordings import matlab, uff
 from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.recordings.summary import summarise
+from gearwatch_calibration.recordings.variables import library
 from gearwatch_models.errors import GearwatchError, InputError
 from tests.support.commands import assert_refused, gearwatch, succeeds
 from tests.support.formats import RATE_HZ, lvm, save_mat73, save_records, save_tdms, save_uff, times
@@ -190,3 +193,26 @@ def test_inspect_shows_a_real_file_or_why_it_is_none():
         1796,
     )
     assert_refused(gearwatch("inspect", real_data("formats/sample_dataset58_psd.uff")), "spectrum")
+
+
+@pytest.mark.parametrize("name", ["a.mat", "a.unv", "rounded.lvm"])
+def test_a_file_that_is_loaded_whole_is_parsed_once_and_again_when_it_changes(
+    tmp_path, monkeypatch, name
+):
+    parses = []
+    for module in (matlab, uff, lvm_reader):
+        monkeypatch.setattr(module, "library", lambda name: parses.append(name) or library(name))
+    for count, values in enumerate((VALUES[:4000], -VALUES[:4400]), 1):
+        WRITERS[name](tmp_path / name, values)
+        np.testing.assert_allclose(read(tmp_path / name)[1], values, atol=1e-6)
+        assert len(parses) == count
+
+
+def test_channels_that_lie_side_by_side_are_unpacked_together(tmp_path, monkeypatch):
+    values, sizes, unpack = vibrations(70_000, 16), [], zipfile.ZipExtFile.read
+    np.savez(tmp_path / "a.npz", data=values, fs=RATE_HZ)
+    monkeypatch.setattr(
+        zipfile.ZipExtFile, "read", lambda file, size: sizes.append(size) or unpack(file, size)
+    )
+    np.testing.assert_allclose(read(tmp_path / "a.npz")[1], values, atol=1e-6)
+    assert sum(sizes) < 2 * values.nbytes

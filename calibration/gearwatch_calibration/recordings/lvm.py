@@ -1,8 +1,6 @@
 """LabVIEW's measurement text files."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from gearwatch_calibration.recordings.variables import (
     Variables,
     in_memory,
     library,
+    loaded_whole,
     require_at_most,
 )
 from gearwatch_models.arrays import Floats
@@ -27,8 +26,8 @@ _DAY_S = 86_400
 _CLOCK_JITTER_S = 0.02  # without a time base of its own, a segment gets the computer's time
 
 
-@contextmanager
-def open_lvm(path: Path) -> Iterator[Variables]:
+@loaded_whole
+def open_lvm(path: Path) -> Variables:
     require_at_most(MAX_MB, path.stat().st_size, "Save it as TDMS")
     with open_text(path) as file:
         text = _tidied(file.read())
@@ -63,7 +62,7 @@ def open_lvm(path: Path) -> Iterator[Variables]:
             )
             if rate and lvm.get("X_Columns") == "No":
                 _refuse_gaps(segments, rate)
-    yield found
+    return found
 
 
 def _tidied(text: str) -> str:

@@ -2,36 +2,46 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gearwatch_calibration.recordings.variables import Variables, library, require_at_most
+from gearwatch_calibration.recordings.variables import (
+    Variables,
+    library,
+    loaded_whole,
+    require_at_most,
+)
 
 MAX_MB = 1024
 _HDF5_START, _HDF5_MAGIC = 512, b"\x89HDF"
 _LONGEST_WORD = 256
 
 
-@contextmanager
-def open_mat(path: Path) -> Iterator[Variables]:
+def open_mat(path: Path) -> AbstractContextManager[Variables]:
     with path.open("rb") as file:
         start = file.read(_HDF5_START + len(_HDF5_MAGIC))
-    found = Variables()
-    if start.startswith(_HDF5_MAGIC) or start[_HDF5_START:] == _HDF5_MAGIC:
-        with library("h5py").File(path, "r") as file:
-            _add_hdf5(found, "", file)
-            yield found
-    else:
-        scipy_io = library("scipy.io")
-        remedy = "Save it with -v7.3"
-        require_at_most(MAX_MB, path.stat().st_size, remedy)
-        shapes = [shape for _, shape, _ in scipy_io.whosmat(path)]
-        require_at_most(MAX_MB, 8 * sum(map(math.prod, shapes)), remedy)  # it may be compressed
-        _add_loaded(found, "", scipy_io.loadmat(path, simplify_cells=True))
+    is_hdf5 = start.startswith(_HDF5_MAGIC) or start[_HDF5_START:] == _HDF5_MAGIC
+    return _open_hdf5(path) if is_hdf5 else _open_older(path)
+
+
+@contextmanager
+def _open_hdf5(path: Path) -> Iterator[Variables]:
+    with library("h5py").File(path, "r") as file:
+        _add_hdf5(found := Variables(), "", file)
         yield found
+
+
+@loaded_whole
+def _open_older(path: Path) -> Variables:
+    scipy_io, remedy = library("scipy.io"), "Save it with -v7.3"
+    require_at_most(MAX_MB, path.stat().st_size, remedy)
+    shapes = [shape for _, shape, _ in scipy_io.whosmat(path)]
+    require_at_most(MAX_MB, 8 * sum(map(math.prod, shapes)), remedy)  # it may be compressed
+    _add_loaded(found := Variables(), "", scipy_io.loadmat(path, simplify_cells=True))
+    return found
 
 
 def _within(parent: str, name: object) -> str:

@@ -4,7 +4,8 @@ import math
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from copy import copy
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,21 +19,28 @@ from gearwatch_models.errors import InputError
 class _StoredArray:
     """Gives single values, and slices along one axis."""
 
-    def __init__(self, open_file: Callable[[], IO[bytes]], field: str | None = None) -> None:
-        self._open_file, self._field = open_file, field
+    def __init__(self, open_file: Callable[[], IO[bytes]]) -> None:
+        self._field: str | None = None
         # Going back in a compressed file means starting again, so each channel has its own place.
-        self._files: dict[int, IO[bytes]] = {}
+        self._file_of = cache(lambda _start: open_file())
+        # Channels that lie side by side are asked for the same rows in turn.
+        self._items = lru_cache(maxsize=1)(self._read_items)
         formats: Any = np.lib.format
         with open_file() as file:
             is_first = formats.read_magic(file) == (1, 0)
             read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
             self.shape, is_fortran, self._stored = read(file)
             self._start = file.tell()
-        self.dtype = self._stored[field] if field else self._stored
+        self.dtype = self._stored
         self._strides = [
             math.prod(self.shape[:axis] if is_fortran else self.shape[axis + 1 :])
             for axis in range(len(self.shape))
         ]
+
+    def field(self, name: str) -> "_StoredArray":
+        view = copy(self)
+        view._field, view.dtype = name, self._stored[name]
+        return view
 
     def __getitem__(self, place: tuple[int | slice, ...]) -> Floats:
         channel, first, count, stride = 0, 0, 1, 1
@@ -41,15 +49,16 @@ class _StoredArray:
                 first, count, stride = index.start, len(range(size)[index]), step
             else:
                 channel += index * step
-        if channel not in self._files:
-            self._files[channel] = self._open_file()
-        file, size = self._files[channel], self._stored.itemsize
-        file.seek(self._start + (channel + first * stride) * size)
-        wanted = ((count - 1) * stride + 1) * size
-        if len(content := file.read(wanted)) < wanted:
-            raise InputError("it is cut short")
-        values = np.frombuffer(content, self._stored)[::stride]
+        beside = channel % stride
+        values = self._items(channel - beside, first * stride, count * stride)[beside::stride]
         return np.array(values[self._field] if self._field else values)
+
+    def _read_items(self, start: int, offset: int, count: int) -> Floats:
+        file, size = self._file_of(start), self._stored.itemsize
+        file.seek(self._start + (start + offset) * size)
+        if len(content := file.read(count * size)) < count * size:
+            raise InputError("it is cut short")
+        return np.frombuffer(content, self._stored)
 
 
 def _add(found: Variables, name: str, open_file: Callable[[], IO[bytes]]) -> None:
@@ -58,7 +67,7 @@ def _add(found: Variables, name: str, open_file: Callable[[], IO[bytes]]) -> Non
         found.left_out.append(f"{name or 'it'} is pickled, which is not safe to read")
     elif array.dtype.names:
         for field in array.dtype.names:
-            found.add(field, _StoredArray(open_file, field))
+            found.add(field, array.field(field))
     else:
         found.add(name, array)
 

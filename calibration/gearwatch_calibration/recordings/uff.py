@@ -1,7 +1,5 @@
 """Universal File Format, data set 58, as text or binary."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from gearwatch_calibration.recordings import words
@@ -10,6 +8,7 @@ from gearwatch_calibration.recordings.variables import (
     Variables,
     in_memory,
     library,
+    loaded_whole,
     require_at_most,
 )
 from gearwatch_models.errors import InputError
@@ -22,8 +21,8 @@ _FREQUENCY_AXIS = 18
 _STEP_ROUNDING = 5e-6  # it is written with six digits
 
 
-@contextmanager
-def open_uff(path: Path) -> Iterator[Variables]:
+@loaded_whole
+def open_uff(path: Path) -> Variables:
     require_at_most(MAX_MB, path.stat().st_size, "Export it as WAV, CSV or TDMS")
     file, found = library("pyuff").UFF(str(path)), Variables()
     places = [n for n, kind in enumerate(file.get_set_types()) if kind == _FUNCTION_SET]
@@ -53,4 +52,4 @@ def open_uff(path: Path) -> Iterator[Variables]:
                 rate = rate_of_step(step_s, step_s * _STEP_ROUNDING)
             unit = each["ordinate_axis_units_lab"].replace("NONE", "")
             found.series.append(in_memory(name, values, unit, rate))
-    yield found
+    return found
