@@ -1,10 +1,22 @@
-"""A simulated rig that has something to say on every topic, and a recording of its traffic."""
+"""A simulated rig with something to say on every topic, payloads, and `gearwatch watch`."""
 
-from contextlib import closing
+import fcntl
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+import threading
+import time
+from contextlib import closing, suppress
 
 from gearwatch.demo.show import BUNDLES
-from tests.support.commands import Daemon, thermal, vibration, write_config
+from gearwatch.payloads import utc_text
+from tests.support.commands import GEARWATCH, Daemon, thermal, vibration, write_config
 from tests.support.mqtt import Mosquitto, Subscriber
+from tests.support.waiting import wait_for
 
 SENSORS = {
     "housing": vibration(BUNDLES / "ect.gwm", type="simulator"),
@@ -27,3 +39,67 @@ def recorded_traffic(folder, until):
             return list(subscriber.messages)
     finally:
         broker.kill()
+
+
+def payload(machine, **fields):
+    return json.dumps({"schema": 1, "machine": machine, "run": "first", **fields}).encode()
+
+
+def verdict(machine, unix_time, **fields):
+    usual = {"seq": 0, "time": utc_text(unix_time), "state": "healthy", "label": "healthy"}
+    usual |= {"reason": None, "degraded": False, "maintenance": False, "source": "live"}
+    return payload(machine, **usual | fields)
+
+
+class Watch:
+    """The real command, on a pipe or a terminal, and all that it has printed."""
+
+    def __init__(self, *arguments, terminal=None):
+        """`terminal` is its rows and columns."""
+        self._output, theirs = pty.openpty() if terminal else os.pipe()
+        if terminal:
+            fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", *terminal, 0, 0))
+        environment = {k: v for k, v in os.environ.items() if k not in ("LINES", "COLUMNS")}
+        self.process = subprocess.Popen(
+            [*GEARWATCH, "watch", *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=theirs,
+            stderr=theirs,
+            env=environment | {"TERM": "xterm"},
+        )
+        os.close(theirs)
+        self.lines = []
+        """Each with when it came."""
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        rest = b""
+        with suppress(OSError), os.fdopen(self._output, "rb", buffering=0) as output:
+            while chunk := output.read(65536):  # a terminal ends with an error
+                *whole, rest = (rest + chunk).split(b"\n")
+                self.lines += [(time.monotonic(), line.decode()) for line in whole]
+        self.lines.append((time.monotonic(), rest.decode()))
+
+    def wait(self, pattern, since=0, timeout_s=20):
+        """When a line first matched, from line number `since`."""
+        search = re.compile(pattern).search
+
+        def found():
+            nonlocal since
+            fresh = self.lines[since:]
+            since += len(fresh)
+            return next((at for at, line in fresh if search(line)), None)
+
+        return wait_for(found, timeout_s, what=pattern)
+
+    def mark(self):
+        return len(self.lines)
+
+    def close(self):
+        self.process.terminate()
+        try:
+            self.process.wait(5)
+        finally:
+            self.process.kill()
+        self._reader.join()

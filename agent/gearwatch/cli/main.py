@@ -33,6 +33,7 @@ from gearwatch.cli import (
     schema,
     simulate,
     train,
+    watch,
 )
 from gearwatch.cli.terminal import complain
 from gearwatch_models.errors import GearwatchError
@@ -50,6 +51,7 @@ for command in (
     inspect.inspect, simulate.simulate, quantize.quantize, build.build, bench.bench,
     alarms.alarms, dismiss.dismiss, running.maintenance, running.tag, running.reload, export.export,
     schema.schema,
+    watch.watch,
 ):  # fmt: skip
     app.command()(command)
 app.add_typer(train.app, name="train")
