@@ -16,9 +16,9 @@ from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.training.ect import Augmentation, prepare_ect
 from gearwatch_calibration.training.recipe import Job, Recipe
 from gearwatch_models.arrays import Floats
+from gearwatch_models.likelihoods import Likelihoods
 from gearwatch_models.networks.export import embed
 from gearwatch_models.scoring import Scorer
-from gearwatch_models.templates import Matcher
 
 _WINDOW, _HOP, _BATCH = 2048, 1024, 64
 Accuracies = dict[str, float]
@@ -128,7 +128,7 @@ def ablation(
     examples, recipe = _prepare(split, folder, Job(folder, seed=seed), augmentation)
     network, classes, scoring = recipe.fit(examples, np.random.default_rng(seed), is_trial=False)
     scorer = Scorer(classes, examples.labels, scoring)
-    matcher = Matcher(classes.templates, classes.metric, scoring)
+    likelihoods = Likelihoods(classes.templates, classes.metric, scoring)
 
     def parts(windows: Floats) -> tuple[Floats, Floats]:
         features = recipe.modality.features(windows)
@@ -136,7 +136,7 @@ def ablation(
 
     ways = {
         "network": lambda windows: classes.head.logits(parts(windows)[0]),
-        "templates": lambda windows: matcher.class_likelihoods(parts(windows)[1]),
+        "templates": lambda windows: likelihoods.of(parts(windows)[1])[0],
         "both": lambda windows: scorer.logits(*parts(windows)),
     }
     return {way: _accuracies(split, list(examples.labels), each) for way, each in ways.items()}

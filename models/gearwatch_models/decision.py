@@ -30,9 +30,9 @@ class Decider:
     """
 
     def __init__(
-        self, evidence: Evidence, pooled_novelty: Callable[[list[Score], str], float]
+        self, evidence: Evidence, is_familiar: Callable[[list[Score], str, float], bool]
     ) -> None:
-        self._evidence, self._pooled_novelty = evidence, pooled_novelty
+        self._evidence, self._is_familiar = evidence, is_familiar
         self._recent: deque[Score] = deque(maxlen=evidence.span)
         self._outvoted: deque[bool] = deque(maxlen=_RECURRING_SPANS * evidence.span)
         self._last = GATHERING
@@ -59,16 +59,15 @@ class Decider:
         familiar = [score for score in self._recent if score.novelty <= 1]
         if len(familiar) * 2 < len(self._recent):
             return _UNFAMILIAR
-        shares = {
-            label: sum(score.probabilities[label] for score in familiar) / len(self._recent)
-            for label in familiar[0].probabilities
-        }
+        totals = map(sum, zip(*[score.probabilities.values() for score in familiar], strict=True))
+        count, labels = len(self._recent), familiar[0].probabilities
+        shares = {label: total / count for label, total in zip(labels, totals, strict=True)}
         label = self._elected(shares, familiar)
         if label is None:
             return None
         voters = [score for score in familiar if score.top_label == label] or familiar
         limit = _FAMILIAR_AGAIN if self._last is _UNFAMILIAR else 1
-        if not self._pooled_novelty(voters, label) <= limit:  # NaN is not familiar either
+        if not self._is_familiar(voters, label, limit):
             return _UNFAMILIAR
         return Decision(State.HEALTHY if label == HEALTHY else State.FAULT, label, shares[label])
 

@@ -39,26 +39,24 @@ class Model:
         if marks.shape[1] != self._scoring.views[-1].stop:
             return [_MISFIT] * len(marks)
         with np.errstate(all="ignore"):
-            probabilities = self._scorer.probabilities(embeddings, marks)
-            novelties = self._scorer.novelties(marks, probabilities.argmax(axis=1))
+            probabilities, novelties, *rest = self._scorer.judge(embeddings, marks)
         return [
-            Score(dict(zip(self._labels, shares, strict=True)), novelty, row)
+            Score(dict(zip(self._labels, shares, strict=True)), novelty, *kept)
             if math.isfinite(novelty + sum(shares))
             else _NOT_A_NUMBER
-            for shares, novelty, row in zip(
-                probabilities.tolist(), novelties.tolist(), marks, strict=True
+            for shares, novelty, *kept in zip(
+                probabilities.tolist(), novelties, marks, *rest, strict=True
             )
         ]
 
-    def pooled_novelty(self, scores: list[Score], label: str) -> float:
-        marks = np.array([score.marks for score in scores])
-        return self._scorer.pooled_novelty(marks, self._labels.index(label))
+    def is_familiar(self, scores: list[Score], label: str, limit: float) -> bool:
+        return self._scorer.is_familiar(scores, self._labels.index(label), limit)
 
     def changes(self, scores: list[Score]) -> tuple[Floats, Floats]:
-        return self._scorer.changes(np.mean([score.marks for score in scores], axis=0))
+        return self._scorer.changes(np.add.reduce([score.marks for score in scores]) / len(scores))
 
     def decider(self) -> Decider:
-        return Decider(self.bundle.manifest.evidence, self.pooled_novelty)
+        return Decider(self.bundle.manifest.evidence, self.is_familiar)
 
     def close(self) -> None:
         self.runtime.close()

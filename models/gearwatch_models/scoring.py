@@ -1,13 +1,18 @@
 """From a network's embedding and a front end's signature to class probabilities and novelty."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from gearwatch_models.arrays import Floats, Integers
 from gearwatch_models.labels import HEALTHY
+from gearwatch_models.likelihoods import Likelihoods
 from gearwatch_models.manifest import Scoring
-from gearwatch_models.templates import CLEAN, Matcher, Metric, Templates
+from gearwatch_models.templates import CLEAN, Metric, Templates
+from gearwatch_models.verdict import Score
 
 
 @dataclass(frozen=True)
@@ -50,96 +55,133 @@ def marks_of(signatures: Floats, embeddings: Floats, scoring: Scoring) -> Floats
     return np.concatenate(parts, axis=1, dtype=np.float64)
 
 
+class Judgement(NamedTuple):
+    """Each has a row for every window or frame."""
+
+    probabilities: Floats
+    novelties: list[float]
+    """As a member of the likeliest class."""
+    noise_levels: list[list[int]]
+    """For each label, the level at which its class explains the window best."""
+    whitened: Floats
+    """The marks at every noise level."""
+
+
 class Scorer:
     def __init__(self, classes: Classes, labels: tuple[str, ...], scoring: Scoring) -> None:
         self._classes, self._scoring = classes, scoring
-        self._matcher = Matcher(classes.templates, classes.metric, scoring)
+        self._likelihoods = Likelihoods(classes.templates, classes.metric, scoring)
+        self._matcher = self._likelihoods.matcher
         self._healthy = labels.index(HEALTHY) if HEALTHY in labels else None
-        self._is_beyond = np.array([label in scoring.beyond_network for label in labels])
+        self._beyond = [at for at, label in enumerate(labels) if label in scoring.beyond_network]
+        self._taught = [at for at in range(len(labels)) if at not in self._beyond]
+        self._limits: dict[tuple[int, int], Floats] = {}
 
     def logits(self, embeddings: Floats, marks: Floats) -> Floats:
+        return self._vote(embeddings, self._likelihoods.of(marks)[0])
+
+    def judge(self, embeddings: Floats, marks: Floats) -> Judgement:
+        whitened = self._matcher.whiten(marks)
+        likelihoods, levels = self._likelihoods.of(marks, whitened)
+        logits, noise_levels = self._vote(embeddings, likelihoods), levels.tolist()
+        whitened = whitened.swapaxes(0, 1).astype(np.float32)
+        alike = defaultdict(list)
+        for row, label in enumerate(logits.argmax(axis=1).tolist()):
+            alike[label, self._excused(label, noise_levels[row][label])].append(row)
+        novelties = [0.0] * len(marks)
+        for (label, level), rows in alike.items():
+            # A new load can pass for more noise than there is, so the cleaner levels are tried too.
+            gaps = self._matcher.whitened_gaps(whitened.take(rows, 0)[:, : level + 1], label, CLEAN)
+            ratios = gaps / self._radii(label, count=1)[: level + 1]
+            for row, by_level in zip(rows, ratios.tolist(), strict=True):
+                novelties[row] = min(map(_novelty, by_level))
+        probabilities = tempered(logits, self._scoring.temperature, self._scoring.doubt)
+        return Judgement(probabilities, novelties, noise_levels, whitened)
+
+    def is_familiar(self, scores: list[Score], label: int, limit: float) -> bool:
+        """Whether the novelty of their mean is within the limit, which is 1 at most.
+
+        The mean shows a difference that each window's own scatter hides.
+        """
+        count = len(scores)
+        levels = sorted([self._excused(label, score.noise_levels[label]) for score in scores])
+        for level in range(levels[count // 2], -1, -1):
+            mean = np.add.reduce([score.whitened[level] for score in scores]) / count
+            gaps = self._matcher.whitened_gaps(mean[None, None], label, level)[0, 0]
+            if _novelty((gaps / self._radii(label, count)[level]).tolist()) <= limit:
+                return True
+        return False
+
+    def steady_novelties(self, marks: Floats, label: int, count: int) -> Floats:
+        """Of noise-free marks that are each the mean of `count` windows."""
+        ratios = self._matcher.gaps(marks, label, CLEAN) / self._radii(label, count)[CLEAN]
+        return np.array([_novelty(each) for each in ratios.tolist()])
+
+    def changes(self, marks: Floats) -> tuple[Floats, Floats]:
+        """From the nearest healthy template, or else any class's: as they are, and in radii."""
+        templates, scales = self._classes.templates, self._classes.metric.scales[CLEAN]
+        rows, usual = self._usual
+        # In absolute values, so that a few bands that changed much do not choose the template.
+        apart = usual - marks.astype(np.float32)
+        nearest = rows[(np.abs(apart, out=apart) @ scales).argmin()]
+        changes = marks - templates.marks[nearest]
+        widths = [view.stop - view.start for view in self._scoring.views]
+        radii = self._classes.radii[templates.labels[nearest], 1, CLEAN].repeat(widths)
+        return changes, np.abs(changes) * scales / radii
+
+    @cached_property
+    def _usual(self) -> tuple[Integers, Floats]:
+        templates = self._classes.templates
+        is_usual = templates.levels <= CLEAN
+        if self._healthy is not None:
+            is_usual &= templates.labels == self._healthy
+        return np.flatnonzero(is_usual), templates.marks[is_usual]
+
+    def _vote(self, embeddings: Floats, likelihoods: Floats) -> Floats:
         """The network and the templates vote together, except on classes beyond the network.
 
         The templates alone say how likely those are, and the rest share what is left.
         """
-        likelihoods = self._matcher.class_likelihoods(marks)
+        beyond, taught = self._beyond, self._taught
+        if not taught:
+            return likelihoods
         logits = self._scoring.template_weight * likelihoods
         network_logits = self._classes.head.logits(embeddings)
         logits[:, : network_logits.shape[1]] += network_logits
-        beyond = self._is_beyond
-        if beyond.all():
-            return likelihoods
-        if beyond.any():
-            lead = likelihoods[:, beyond] - likelihoods[:, ~beyond].max(axis=1, keepdims=True)
-            best_other = logits[:, ~beyond].max(axis=1, keepdims=True)
-            logits[:, beyond] = best_other + lead
+        if beyond:
+            lead = likelihoods[:, beyond] - likelihoods[:, taught].max(axis=1, keepdims=True)
+            logits[:, beyond] = logits[:, taught].max(axis=1, keepdims=True) + lead
         return logits
 
-    def probabilities(self, embeddings: Floats, marks: Floats) -> Floats:
-        return tempered(
-            self.logits(embeddings, marks), self._scoring.temperature, self._scoring.doubt
-        )
+    def _excused(self, label: int, level: int) -> int:
+        """The noise that is allowed for.
 
-    def novelties(self, marks: Floats, labels: Integers) -> Floats:
-        """Of single windows, each as a member of its label's class."""
-        novelties = np.empty(len(marks))
-        for label in set(labels.tolist()):
-            rows = np.flatnonzero(labels == label)
-            levels = self._noise_levels(marks[rows], label)
-            for level in set(levels.tolist()):
-                chosen = rows[levels == level]
-                novelties[chosen] = self._novelty(marks[chosen], label, level, count=1)
-        return novelties
+        None for `healthy`, where it may be a fault's doing, and none where the best explanation is
+        that the signal is drowned, which shows nothing of the class.
+        """
+        return CLEAN if label == self._healthy or level == self._scoring.drowned_level else level
 
-    def pooled_novelty(self, marks: Floats, label: int) -> float:
-        """Of the windows' mean, which shows a difference that each one's own scatter hides."""
-        level = int(np.sort(self._noise_levels(marks, label))[len(marks) // 2])
-        return float(self._novelty(marks.mean(axis=0, keepdims=True), label, level, len(marks))[0])
-
-    def steady_novelties(self, marks: Floats, label: int, count: int) -> Floats:
-        """Of noise-free marks that are each the mean of `count` windows."""
-        return self._novelty(marks, label, CLEAN, count)
-
-    def changes(self, marks: Floats) -> tuple[Floats, Floats]:
-        """From the nearest healthy template, or else any class's: as they are, and in radii."""
-        labels = range(len(self._classes.radii)) if self._healthy is None else [self._healthy]
-        templates, scales = self._classes.templates, self._classes.metric.scales[CLEAN]
-        rows = np.flatnonzero(np.isin(templates.labels, labels) & (templates.levels <= CLEAN))
-        # In absolute values, so that a few bands that changed much do not choose the template.
-        nearest = rows[(np.abs(marks - templates.marks[rows]) @ scales).argmin()]
-        changes = marks - templates.marks[nearest]
-        widths = [view.stop - view.start for view in self._scoring.views]
-        radii = np.repeat(self._classes.radii[templates.labels[nearest], 1, CLEAN], widths)
-        return changes, np.abs(changes) * scales / radii
-
-    def _noise_levels(self, marks: Floats, label: int) -> Integers:
-        # Added noise may be a fault's doing, so it is not explained away.
-        if label == self._healthy:
-            return np.full(len(marks), CLEAN)
-        levels = self._matcher.noise_levels(marks, label)
-        # What is best explained as drowned shows nothing of the class, so noise is no excuse.
-        return np.where(levels == self._scoring.drowned_level, CLEAN, levels)
-
-    def _novelty(self, marks: Floats, label: int, level: int, count: int) -> Floats:
-        radii = self._classes.radii[label]
+    def _radii(self, label: int, count: int) -> Floats:
+        """(noise levels, views), for the mean of this many windows."""
         pool = self._scoring.pool
-        singleness = (1 / min(count, pool) - 1 / pool) / (1 - 1 / pool) if pool > 1 else 1
-        single, pooled = radii * radii
-        limits = np.sqrt(pooled + (single - pooled) * singleness)
-        # A new load can pass for more noise than there is, so the cleaner levels are tried too.
-        ratios = [
-            self._matcher.gaps(marks, label, each) / limits[each] for each in range(level + 1)
-        ]
-        # Past the threshold every view adds its excess, so the trend goes on as damage spreads.
-        excess = np.maximum(np.subtract(ratios, 1), 0).sum(axis=2)
-        novelties: Floats = (np.minimum(np.max(ratios, axis=2), 1) + excess).min(axis=0)
-        return novelties
+        key = label, min(count, pool)
+        if key not in self._limits:
+            singleness = (1 / key[1] - 1 / pool) / (1 - 1 / pool) if pool > 1 else 1
+            single, pooled = self._classes.radii[label] ** 2
+            self._limits[key] = np.sqrt(pooled + (single - pooled) * singleness)
+        return self._limits[key]
+
+
+def _novelty(ratios: list[float]) -> float:
+    """Past the threshold every view adds its excess, so the trend goes on as damage spreads."""
+    excess = sum([each - 1 for each in ratios if not each <= 1])  # NaN is kept
+    return 1 + excess if excess else max(ratios)
 
 
 def tempered(logits: Floats, temperature: float, doubt: float) -> Floats:
     """A softmax that keeps a share for the mistakes that calibration had too little data to see."""
-    weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
-    shares = weights / weights.sum(axis=1, keepdims=True)
+    weights = np.exp((logits - np.maximum.reduce(logits, axis=1, keepdims=True)) / temperature)
+    shares = weights / np.add.reduce(weights, axis=1, keepdims=True)
     probabilities: Floats = (1 - doubt) * shares + doubt / logits.shape[1]
     return probabilities
 

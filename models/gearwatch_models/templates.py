@@ -8,6 +8,7 @@ for much.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,9 +25,9 @@ would lie nearer to healthy than to itself.
 """
 MAX_TEMPLATES, MAX_PER_CLASS = 40_000, 5_000
 """The second is for one noise level."""
-_SOFTNESS = 4.0
-_MOST_DIFFERENCES = 2**20
+_MOST_DIFFERENCES = 2**17  # at once, so that they stay in the cache
 _SHORTLIST = 16
+_EVERY_LEVEL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,13 @@ class Metric:
     """(levels, views): half of each covariance's log determinant."""
 
     def whiten(self, marks: Floats, level: int, view: slice) -> Floats:
-        scaled = marks[..., view] * self.scales[level, view]
-        axes = self.axes[level, view]
-        whitened: Floats = scaled - (scaled @ axes) @ axes.T
-        return whitened
+        return _shrink(marks[..., view] * self.scales[level, view], self.axes[level, view])
 
-    def unwhiten_gradient(self, whitened: Floats, level: int, view: slice) -> Floats:
-        """Vectors whose product with raw marks is that of these with the whitened marks."""
-        axes = self.axes[level, view]
-        vectors: Floats = (whitened - (whitened @ axes) @ axes.T) * self.scales[level, view]
-        return vectors
+
+def _shrink(scaled: Floats, axes: Floats) -> Floats:
+    """In place."""
+    scaled -= scaled @ axes @ axes.swapaxes(-1, -2)
+    return scaled
 
 
 @dataclass(frozen=True)
@@ -62,87 +60,100 @@ class Templates:
     levels: Integers
 
 
+class _Class(NamedTuple):
+    whitened: Floats
+    """(levels, templates, marks). A level that has fewer than the others repeats its own."""
+    grid: "_Grid | None"
+
+
+class _Grid(NamedTuple):
+    """Clean templates that are too many to measure in full. One product finds the near ones."""
+
+    whitened: Floats
+    telling: Floats
+    half_squares: Floats
+
+    def nearest(self, telling: Floats) -> Floats:
+        ranks = self.half_squares - telling @ self.telling
+        return self.whitened.take(ranks.argpartition(_SHORTLIST)[..., :_SHORTLIST], axis=0)
+
+
 class Matcher:
-    """Works in float64, so that the size of a batch cannot show in a published digit."""
+    """The size of a batch cannot show in a published digit.
+
+    Products over a batch are float64, and what is done in float32 is done row by row.
+    """
 
     def __init__(self, templates: Templates, metric: Metric, scoring: Scoring) -> None:
-        self._metric = Metric(
-            metric.scales.astype(np.float64), metric.axes.astype(np.float64), metric.log_volumes
-        )
-        self._views = [view.columns for view in scoring.views]
-        self._telling = self._views[0]
-        votes = templates.levels != BETWEEN
-        self._labels, self._levels = templates.labels[votes], templates.levels[votes]
-        self._starts = np.searchsorted(self._labels, np.arange(self._labels[-1] + 2))
-        self._view_starts = [view.start for view in self._views]
-        self._peaked_views = [view.columns for view in scoring.views if view.is_peaked]
-        self._roots = np.array([0.25 if view.is_peaked else 0.5 for view in scoring.views])
-        self._view_widths = np.array([view.stop - view.start for view in self._views])
+        self._templates, views = templates, scoring.views
+        self.centre: Floats = templates.marks.mean(axis=0, dtype=np.float64)
+        """Whitened marks are counted from here, which keeps them small enough for float32."""
+        self._scales = metric.scales.astype(np.float64)[:, None]
+        self._axes = [
+            (view.columns, axes.astype(np.float64))
+            for view in views
+            if (axes := metric.axes[:, view.columns]).any()
+        ]
+        self._telling = views[0].columns
+        self._view_starts = np.array([view.start for view in views])
+        self._view_widths = np.array([view.stop - view.start for view in views], float)
+        self._peaked_views = [view.columns for view in views if view.is_peaked]
+        self._roots = np.array([0.25 if view.is_peaked else 0.5 for view in views])
+        self._classes: dict[int, _Class] = {}
 
-        marks = templates.marks[votes].astype(np.float64)
-        self._slopes = np.empty_like(marks[:, self._telling])
-        self._offsets = np.empty(len(marks))
-        self._whitened: dict[tuple[int, int], Floats] = {}
-        for level in range(len(metric.scales)):
-            rows = self._levels == level
-            whitened = self.whiten(marks[rows], level)
-            telling = whitened[:, self._telling]
-            self._slopes[rows] = self._metric.unwhiten_gradient(telling, level, self._telling)
-            self._offsets[rows] = -0.5 * (telling**2).sum(axis=1) - metric.log_volumes[level, 0]
-            for label in range(len(self._starts) - 1):
-                self._whitened[label, level] = whitened[self._labels[rows] == label]
+    def whiten(self, marks: Floats, level: int | slice = _EVERY_LEVEL) -> Floats:
+        """(batch, marks) at one noise level, or else (levels, batch, marks)."""
+        return self._shrink((marks - self.centre) * self._scales[level], level)
 
-        self._half_squares: dict[tuple[int, int], Floats] = {}
-        for label in set(templates.labels[~votes].tolist()):
-            own = templates.marks[(templates.labels == label) & (templates.levels <= CLEAN)]
-            self._whitened[label, CLEAN] = whitened = self.whiten(own.astype(np.float64), CLEAN)
-            self._half_squares[label, CLEAN] = (whitened[:, self._telling] ** 2).sum(axis=1) / 2
-
-    def whiten(self, marks: Floats, level: int) -> Floats:
-        return np.concatenate([self._metric.whiten(marks, level, v) for v in self._views], axis=-1)
-
-    def class_likelihoods(self, marks: Floats) -> Floats:
-        """(batch, labels): each class's log likelihood in the first view.
-
-        Templates nearly as good as the best count too, since each is itself a noisy estimate.
-        """
-        softened = self._likelihoods(marks, slice(None)) / _SOFTNESS
-        best = np.maximum.reduceat(softened, self._starts[:-1], axis=1)
-        shares = np.exp(softened - best[:, self._labels])
-        totals = np.add.reduceat(shares, self._starts[:-1], axis=1)
-        likelihoods: Floats = _SOFTNESS * (best + np.log(totals))
-        return likelihoods
-
-    def noise_levels(self, marks: Floats, label: int) -> Integers:
-        """For each row, the level at which this class explains it best."""
-        rows = slice(self._starts[label], self._starts[label + 1])
-        levels: Integers = self._levels[rows][self._likelihoods(marks, rows).argmax(axis=1)]
-        return levels
+    def pull_back(self, whitened: Floats, level: int) -> Floats:
+        """Vectors whose product with centred marks is that of these with the whitened marks."""
+        vectors: Floats = self._shrink(whitened.copy(), level) * self._scales[level]
+        return vectors
 
     def gaps(self, marks: Floats, label: int, level: int) -> Floats:
         """(batch, views): the root mean square distance to the class's nearest template."""
-        templates = self._whitened[label, level]
-        if len(marks) > (most := max(1, _MOST_DIFFERENCES // templates.size)):
-            parts = (marks[at : at + most] for at in range(0, len(marks), most))
-            return np.concatenate([self.gaps(part, label, level) for part in parts])
-        whitened = self.whiten(marks, level)
-        if len(templates) > _SHORTLIST and (label, level) in self._half_squares:
-            # A fine grid is too large to measure in full. One product finds the part that is near.
-            products = whitened[:, self._telling] @ templates[:, self._telling].T
-            ranks = self._half_squares[label, level] - products
-            templates = templates[ranks.argpartition(_SHORTLIST, axis=1)[:, :_SHORTLIST]]
-        squares = (whitened[:, None] - templates) ** 2
+        return self.whitened_gaps(self.whiten(marks, level)[:, None], label, level)[:, 0]
+
+    def whitened_gaps(self, whitened: Floats, label: int, level: int) -> Floats:
+        """From (batch, levels, marks) to (batch, levels, views), for the levels from this one."""
+        own = self._classes.get(label) or self._prepare(label)
+        count = whitened.shape[1]
+        points = whitened.astype(np.float32, copy=False)[:, :, None]
+        templates = own.whitened[level : level + count]
+        most = max(1, _MOST_DIFFERENCES // templates.size)
+        if len(points) > most:
+            parts = (whitened[at : at + most] for at in range(0, len(points), most))
+            return np.concatenate([self.whitened_gaps(part, label, level) for part in parts])
+        if own.grid and level == CLEAN:
+            templates = own.grid.nearest(points[:, 0, :, self._telling])
+        squares = points - templates
+        squares *= squares
         for columns in self._peaked_views:
-            squares[..., columns] *= squares[..., columns]
-        nearest = np.add.reduceat(squares, self._view_starts, axis=2).min(axis=1)
+            peaked = squares[..., columns]
+            peaked *= peaked
+        nearest = np.minimum.reduce(np.add.reduceat(squares, self._view_starts, axis=3), axis=2)
         gaps: Floats = (nearest / self._view_widths) ** self._roots
         return gaps
 
-    def _likelihoods(self, marks: Floats, rows: slice) -> Floats:
-        scaled = marks[:, self._telling] * self._metric.scales[:, None, self._telling]
-        axes = self._metric.axes[:, self._telling]
-        whitened = scaled - (scaled @ axes) @ axes.transpose(0, 2, 1)  # at every level at once
-        own = -0.5 * (whitened * whitened).sum(axis=2).T
-        shared = marks[:, self._telling] @ self._slopes[rows].T + self._offsets[rows]
-        likelihoods: Floats = shared + own[:, self._levels[rows]]
-        return likelihoods
+    def _shrink(self, scaled: Floats, level: int | slice) -> Floats:
+        for columns, axes in self._axes:
+            _shrink(scaled[..., columns], axes[level])
+        return scaled
+
+    def _prepare(self, label: int) -> _Class:
+        """Most classes never come up, so each is whitened when it first does."""
+        is_own = self._templates.labels == label
+        marks, levels = self._templates.marks[is_own], self._templates.levels[is_own]
+        by_level = [self.whiten(marks[levels == each], each) for each in range(len(self._scales))]
+        grid = None
+        if (levels == BETWEEN).any():
+            clean = by_level[CLEAN] = self.whiten(marks[levels <= CLEAN], CLEAN)
+            if len(clean) > _SHORTLIST:
+                telling = clean[:, self._telling].T
+                parts = (clean, telling, (telling * telling).sum(axis=0) / 2)
+                grid = _Grid(*(np.ascontiguousarray(each, np.float32) for each in parts))
+                by_level[CLEAN] = clean[:1]
+        shape = max(by_level, key=len).shape
+        whitened = np.array([np.resize(each, shape) for each in by_level], np.float32)
+        own = self._classes[label] = _Class(whitened, grid)
+        return own

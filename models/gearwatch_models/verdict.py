@@ -1,5 +1,6 @@
 """What one sensor says at one moment."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -52,10 +53,15 @@ class Score:
     novelty: float
     marks: Any = field(default=None, compare=False, repr=False)
     """The array that the novelty was measured on."""
+    noise_levels: Sequence[int] = field(default=(), compare=False, repr=False)
+    """For each label, the level at which its class explains the window best."""
+    whitened: Any = field(default=None, compare=False, repr=False)
+    """The marks at every noise level."""
+    top_label: str = field(init=False, compare=False, repr=False)
 
-    @property
-    def top_label(self) -> str:
-        return max(self.probabilities, key=self.probabilities.__getitem__)
+    def __post_init__(self) -> None:
+        top_label = max(self.probabilities, key=self.probabilities.__getitem__)
+        object.__setattr__(self, "top_label", top_label)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from gearwatch_calibration.fitting.modalities import Vibration
 from gearwatch_calibration.fitting.spectra import SpectrumBank
 from gearwatch_calibration.fitting.stretches import Stretch, ViewPlan
 from gearwatch_calibration.recordings.entry import Entry
+from gearwatch_models.likelihoods import Likelihoods
 from gearwatch_models.manifest import Scoring, VibrationInput, View
 from gearwatch_models.templates import Matcher, Templates
 from gearwatch_models.vibration.features import BAND_COUNT, vibration_features
@@ -34,7 +35,8 @@ def test_likelihoods_and_gaps_are_those_of_a_gaussian():
     templates = Templates(
         np.repeat(centres, 2, axis=0), np.array([0, 0, 1, 1]), np.array([0, 1] * 2)
     )
-    matcher = Matcher(templates, metric, Scoring(views=[plan.view], pool=1, template_weight=1))
+    scoring = Scoring(views=[plan.view], pool=1, template_weight=1)
+    matcher, likelihoods = (each(templates, metric, scoring) for each in (Matcher, Likelihoods))
 
     point, log_densities = rng.standard_normal((1, 6)), []
     for level in (0, 1):
@@ -43,7 +45,7 @@ def test_likelihoods_and_gaps_are_those_of_a_gaussian():
         assert matcher.gaps(point, 1, level)[0, 0] == pytest.approx(np.sqrt(square / 6), rel=0.02)
         log_densities.append(-(square + np.linalg.slogdet(covariance)[1]) / 2)
     softened = 4 * np.logaddexp(*np.array(log_densities) / 4)
-    assert matcher.class_likelihoods(point)[0, 1] == pytest.approx(softened, rel=0.03)
+    assert likelihoods.of(point)[0][0, 1] == pytest.approx(softened, rel=0.03)
 
 
 @pytest.mark.parametrize(("speed", "noise_share"), [(1, 0), (1.03, 0), (0.97, 1)])

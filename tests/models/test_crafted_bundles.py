@@ -17,14 +17,14 @@ from hypothesis import strategies as st
 from safetensors.numpy import load, save
 
 from gearwatch_models.bundle import load_bundle, save_bundle
-from gearwatch_models.decision import Decider
 from gearwatch_models.errors import InputError
-from gearwatch_models.manifest import Evidence
-from gearwatch_models.verdict import Score, State
+from gearwatch_models.verdict import State
 from gearwatch_models.vetting.archive import MAX_BYTES
 from gearwatch_models.vetting.graph import check_graph
+from gearwatch_models.vibration.features import vibration_features
 from tests.support.altered_bundles import rewritten
 from tests.support.needs import REPOSITORY
+from tests.support.signals import gearbox_g
 
 ECT = REPOSITORY / "agent/gearwatch/demo/bundles/ect.gwm"
 GRAPH = load_bundle(ECT).graphs["fp32"]
@@ -173,9 +173,14 @@ def test_arrays(path, member, name, change, cause):
     assert_refused(rewritten(ECT, path, f"{member}.safetensors", altered), cause)
 
 
-def test_a_novelty_that_is_not_a_number_is_not_healthy():
-    decider = Decider(Evidence(minimum=1, span=1), lambda *_: float("nan"))
-    assert decider.decide(0, Score({"healthy": 1.0}, 0.5)).decision.state == State.UNKNOWN
+@pytest.mark.parametrize("column", [0, 160, 210])
+def test_a_novelty_that_is_not_a_number_is_not_healthy(ect_model, column):
+    features = vibration_features(gearbox_g(0.4).T[None], ect_model.bundle.manifest.input)
+    (sound,) = ect_model.score(features)
+    assert ect_model.is_familiar([sound], "healthy", 1)
+    features.signatures[0, column] = sound.whitened[:, column] = np.nan
+    assert not ect_model.is_familiar([sound], "healthy", 1)
+    assert ect_model.score(features)[0].state == State.NO_SIGNAL
 
 
 def test_what_could_not_be_loaded_is_not_written(path):

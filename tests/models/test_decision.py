@@ -23,7 +23,9 @@ def finding(letter):
 
 def decisions(letters, pooled_novelties=(0.3,)):
     pooled = cycle(pooled_novelties)
-    decider = Decider(Evidence(minimum=3, span=5), lambda *_: next(pooled))
+    decider = Decider(
+        Evidence(minimum=3, span=5), lambda _scores, _label, limit: next(pooled) <= limit
+    )
     return [decider.decide(0, finding(letter)).decision for letter in letters]
 
 

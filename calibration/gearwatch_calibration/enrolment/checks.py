@@ -37,8 +37,8 @@ class _Reader:
         for first in range(0, len(examples.labels), _CHUNK):
             embeddings = examples.embeddings[first : first + _CHUNK]
             marks = marks_of(examples.signatures[first : first + _CHUNK], embeddings, self._scoring)
-            likeliest = self._scorer.logits(embeddings, marks).argmax(axis=1)
-            is_familiar = self._scorer.novelties(marks, likeliest) <= 1
+            probabilities, novelties, *_ = self._scorer.judge(embeddings, marks)
+            likeliest, is_familiar = probabilities.argmax(axis=1), np.less_equal(novelties, 1)
             readings.append(np.where(is_familiar, np.array(self._labels)[likeliest], _NOVEL))
         return np.concatenate(readings)
 

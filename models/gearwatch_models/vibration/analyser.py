@@ -8,9 +8,10 @@ from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import VibrationInput
 from gearwatch_models.model import Model
+from gearwatch_models.scoring import Features
 from gearwatch_models.verdict import Decision, Score, State, Verdict
 from gearwatch_models.vibration.changes import changed_bands
-from gearwatch_models.vibration.features import vibration_features
+from gearwatch_models.vibration.features import loudest_rms, vibration_features
 from gearwatch_models.vibration.windows import SignalFormat, Window, Windower
 
 _MOST_WINDOWS, _MOST_SAMPLES = 32, 2**20  # in one batch
@@ -62,9 +63,12 @@ class VibrationAnalyser:
     def _examine(self, sound_windows: list[Floats]) -> list[Score | Decision]:
         if not sound_windows:
             return []
-        windows = np.stack(sound_windows) * np.float32(self._gain)
-        running = windows.std(axis=-1).max(axis=-1) >= self._spec.stopped_rms
-        if not running.any():
-            return [_STOPPED] * len(windows)
-        scores = iter(self._model.score(vibration_features(windows[running], self._spec)))
+        windows = np.array(sound_windows)
+        if self._gain != 1:
+            windows *= np.float32(self._gain)
+        features = vibration_features(windows, self._spec)
+        running = [rms >= self._spec.stopped_rms for rms in loudest_rms(features, self._spec)]
+        if not all(running):
+            features = Features(features.inputs[running], features.signatures[running])
+        scores = iter(self._model.score(features) if any(running) else ())
         return [next(scores) if is_running else _STOPPED for is_running in running]

@@ -1,10 +1,13 @@
 """Finds samples that say more about the sensor than about the machine."""
 
 import math
+from functools import lru_cache
+from itertools import chain
+from operator import eq
 
 import numpy as np
 
-from gearwatch_models.arrays import Floats
+from gearwatch_models.arrays import Floats, Integers
 
 CLIPPING, FLAT = "the signal is clipping", "the signal is flat"
 NOT_A_NUMBER = "the samples hold NaN or absurd values"
@@ -19,23 +22,28 @@ _MAX_VALUE = 1e12  # far beyond any unit in use, and its square still fits in fl
 
 def find_defect(samples: Floats, full_scale: float | None) -> str | None:
     """Why one window, (channels, samples) as captured, cannot be judged; None if it can."""
-    starts = np.arange(_PARTS) * (samples.shape[1] // _PARTS)
-    highs = np.maximum.reduceat(samples, starts, axis=1)
-    lows = np.minimum.reduceat(samples, starts, axis=1)
-    peak = max(float(highs.max()), -float(lows.min()))
-    if not math.isfinite(peak) or peak > _MAX_VALUE:
+    starts = _part_starts(samples.shape[1])
+    highs = np.maximum.reduceat(samples, starts, axis=1).tolist()
+    lows = np.minimum.reduceat(samples, starts, axis=1).tolist()
+    peak = max(max(map(max, highs)), -min(map(min, lows)))
+    if math.isnan(sum(map(sum, highs))) or peak > _MAX_VALUE:
         return NOT_A_NUMBER
     if full_scale is not None and peak >= (rail := _NEAR_FULL_SCALE * full_scale):
         clipped_shares = (np.abs(samples) >= rail).mean(axis=1)
         if clipped_shares.max() > _MAX_CLIPPED_SHARE:
             return CLIPPING
-    if (highs == lows).any():
+    if any(map(eq, chain(*highs), chain(*lows))):
         return FLAT
-    for channel, part_highs, part_lows in zip(samples, highs.tolist(), lows.tolist(), strict=True):
+    for row, (part_highs, part_lows) in enumerate(zip(highs, lows, strict=True)):
         for extremes, extreme in ((part_highs, max(part_highs)), (part_lows, min(part_lows))):
-            if extremes.count(extreme) > 2 and _is_cut_off_at(extreme, channel):
+            if extremes.count(extreme) > 2 and _is_cut_off_at(extreme, samples[row]):
                 return CLIPPING
     return None
+
+
+@lru_cache(maxsize=64)
+def _part_starts(length: int) -> Integers:
+    return np.arange(_PARTS) * (length // _PARTS)
 
 
 def _is_cut_off_at(level: float, channel: Floats) -> bool:

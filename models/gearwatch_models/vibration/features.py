@@ -1,6 +1,6 @@
 """The vibration front ends. All take windows as (batch, channels, samples)."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,6 +14,7 @@ BAND_COUNT, FLOOR_BAND_COUNT = 153, 57
 # The bands reach 0.45 of the rate. Above lies the resampler's roll-off, which tells nothing.
 _BAND_SHARE, _FLOOR_BAND_SHARE = 6 / 2048, 16 / 2048
 _DB_PER_UNIT = 5
+_as_array = lru_cache(maxsize=256)(np.array)
 
 
 def vibration_features(windows: Floats, spec: VibrationInput) -> Features:
@@ -28,6 +29,12 @@ def vibration_features(windows: Floats, spec: VibrationInput) -> Features:
     else:
         inputs = transform.centred / np.sqrt(mean_square[..., None] + TINY)
     return Features(inputs, signatures(levels_db, power, mean_square, spec.window))
+
+
+def loudest_rms(features: Features, spec: VibrationInput) -> list[float]:
+    """Among each window's channels, whose levels end every signature."""
+    levels_db = features.signatures[:, -len(spec.channels) :].tolist()
+    return [10 ** (max(each) / 20) for each in levels_db]
 
 
 def view_widths(spec: VibrationInput) -> dict[str, int]:
@@ -52,12 +59,13 @@ def signatures(levels_db: Floats, power: Floats, mean_square: Floats, window: in
 def band_levels_db(power: Floats, window: int) -> Floats:
     edges = _band_edges(window)
     sums = np.add.reduceat(power[..., : edges[-1]], edges[:-1], axis=-1)
-    return decibels(sums / np.diff(edges).astype(power.dtype))
+    sums /= edges[1:] - edges[:-1]
+    return decibels(sums)
 
 
 def spectrum_inputs(levels_db: Floats, spec: VibrationInput) -> Floats:
     """The scale is fixed, not fitted to each window: loudness is evidence too."""
-    inputs: Floats = (levels_db - np.array(spec.mean_levels_db)) / _DB_PER_UNIT
+    inputs: Floats = (levels_db - _as_array(spec.mean_levels_db)) / _DB_PER_UNIT
     return inputs.astype(np.float32)
 
 
@@ -70,7 +78,8 @@ def _floor_db(power: Floats, window: int) -> Floats:
     size = int(window * _FLOOR_BAND_SHARE)
     used = power[..., FIRST_BIN : FIRST_BIN + FLOOR_BAND_COUNT * size]
     ranked = np.sort(used.reshape(*used.shape[:-1], FLOOR_BAND_COUNT, size), axis=-1)
-    floor_db: Floats = decibels(ranked[..., size // 8 : size * 5 // 8]).mean(axis=-1)
+    middle_db = decibels(ranked[..., size // 8 : size * 5 // 8])
+    floor_db: Floats = np.add.reduce(middle_db, axis=-1) / middle_db.shape[-1]
     return floor_db
 
 

@@ -14,9 +14,11 @@ _TAPERED_SHARE = 0.3
 class Transform:
     def __init__(self, windows: Floats) -> None:
         """Takes (batch, channels, samples)."""
-        self.centred: Floats = windows - windows.mean(axis=-1, keepdims=True)
-        self.mean_square: Floats = (self.centred * self.centred).mean(axis=-1)
-        self.spectra: Floats = np.fft.rfft(self.centred * taper(windows.shape[-1]))
+        length = windows.shape[-1]
+        # `mean` would take twice as long for one window.
+        self.centred: Floats = windows - np.add.reduce(windows, axis=-1, keepdims=True) / length
+        self.mean_square: Floats = np.add.reduce(self.centred * self.centred, axis=-1) / length
+        self.spectra: Floats = np.fft.rfft(self.centred * taper(length))
         self.power: Floats = self.spectra.real**2 + self.spectra.imag**2
 
 

@@ -56,13 +56,15 @@ class Windower:
         self._rate_hz, self._window, self._hop = rate_hz, window, hop
         self._resampler = Resampler(signal.rate_hz, rate_hz, signal.channel_count)
         self._captured = _Tape(signal.channel_count)
-        self._resampled = _Tape(signal.channel_count)
+        self._is_resampled = signal.rate_hz != rate_hz
+        self._resampled = _Tape(signal.channel_count) if self._is_resampled else self._captured
         self._next_start = 0
 
     def push(self, samples: Floats) -> list[Window]:
         """Takes float32 (samples, channels), which the caller must not change afterwards."""
         self._captured.append(samples)
-        self._resampled.append(self._resampler.push(samples))
+        if self._is_resampled:
+            self._resampled.append(self._resampler.push(samples))
         return self._complete_windows()
 
     def samples_until_due(self) -> int:
@@ -82,7 +84,9 @@ class Windower:
         while (stop := self._next_start + self._window) <= self._resampled.end:
             captured = self._captured.cut(int(self._next_start * ratio), int(stop * ratio))
             defect = find_defect(captured, self._signal.full_scale)
-            samples = self._resampled.cut(self._next_start, stop)
+            samples = (
+                self._resampled.cut(self._next_start, stop) if self._is_resampled else captured
+            )
             windows.append(Window(samples, stop / self._rate_hz, defect))
             self._next_start += self._hop
         return windows
