@@ -1,87 +1,112 @@
 """The default models, front end and decision included, beside the published networks alone."""
 
+import random
 import statistics
-import subprocess
 import time
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
-import soundfile
-import torch
 
 from benchmarks.runs import markdown
-from gearwatch.config.simulator import Rig
+from benchmarks.speed import peers
+from benchmarks.speed.inputs import KINDS, fresh_rig
 from gearwatch.demo.show import BUNDLES
+from gearwatch.simulator.gearbox import Gearbox
 from gearwatch.simulator.thermal import ThermalScene
-from gearwatch_models.model import open_model
+from gearwatch_models.model import Model, open_model
 from gearwatch_models.networks.ect import Ect
-from gearwatch_models.networks.export import export_graph
 from gearwatch_models.networks.mspnet import MspNet
 from gearwatch_models.runtimes.onnx_cpu import OnnxCpuRuntime
 from gearwatch_models.shapes import PAPER_ECT, PAPER_MSPNET
 from gearwatch_models.thermal.analyser import ThermalAnalyser
 from gearwatch_models.thermal.frames import Frame
+from gearwatch_models.verdict import Verdict
 from gearwatch_models.vibration.analyser import VibrationAnalyser
 from gearwatch_models.vibration.windows import SignalFormat
-from tests.support.commands import GEARWATCH
-from tests.support.signals import gearbox_g
+
+Work = Callable[[], object]
+_ROUNDS, _TURN_S, _RIG_COUNT = 15, 0.05, 5
+_OUR_RUNTIME = "gearwatch's CPU runtime"
 
 
-def median_ms(work: Callable[[], object]) -> float:
-    times_s, deadline = [], time.monotonic() + 2
-    while time.monotonic() < deadline:
-        started = time.perf_counter()
-        work()
-        times_s.append(time.perf_counter() - started)
-    return 1000 * statistics.median(times_s)
+def race(entrants: dict[str, Work], rounds: int = _ROUNDS) -> dict[str, float]:
+    """Each one's median, in ms. They take turns, so that a busy spell slows them all."""
+    medians_s: dict[str, list[float]] = {name: [] for name in entrants}
+    for _ in range(rounds):
+        for name in random.sample(list(entrants), len(entrants)):
+            entrants[name]()  # fills the caches
+            times_s, deadline = [], time.perf_counter() + _TURN_S
+            while (started := time.perf_counter()) < deadline:
+                entrants[name]()
+                times_s.append(time.perf_counter() - started)
+            medians_s[name].append(statistics.median(times_s))
+    return {name: 1000 * statistics.median(each) for name, each in medians_s.items()}
 
 
-def race(
-    title: str, ours: Callable[[], object], network: torch.nn.Module, *shape: int
-) -> list[str]:
-    inputs = np.random.default_rng(0).standard_normal((1, *shape), np.float32)
-    runtime, tensor = OnnxCpuRuntime(export_graph(network, inputs)[0]), torch.from_numpy(inputs)
-    with torch.inference_mode():
-        times_ms = [
-            median_ms(each) for each in (lambda: network(tensor), lambda: runtime.run(inputs), ours)
-        ]
-    return [title, *(f"{each:.2f}" for each in times_ms), f"{min(times_ms[:2]) / times_ms[2]:.1f}x"]
+def listening(model: Model, kind: str) -> Iterator[Verdict]:
+    """Long stretches of several rigs in turn, a hop at a time."""
+    streams = [
+        (
+            VibrationAnalyser(model, SignalFormat(5120, 1)),
+            Gearbox(fresh_rig(kind)).read(100 * 1024)[:, :1].copy().reshape(-1, 1024, 1),
+        )
+        for _ in range(_RIG_COUNT)
+    ]
+    return (each for stream, hops in cycle(streams) for hop in hops for each in stream.push(hop))
 
 
-def diagnosing(folder: Path, minutes: int) -> list[str]:
-    path, minute = folder / "long.wav", gearbox_g(60, 48_000, fault="inner") / 8
-    with soundfile.SoundFile(path, "w", 48_000, 1, "PCM_16") as file:
-        for _ in range(minutes):
-            file.write(minute)
-    started = time.monotonic()
-    command = [*GEARWATCH, "diagnose", BUNDLES / "ect.gwm", path, "--scale", "8"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        peak_kb = 0
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
-            peak_kb = int(status[0]) if status else peak_kb
-            time.sleep(0.02)
-    return [f"{minutes} min", f"{time.monotonic() - started:.1f}", f"{peak_kb / 1000:.0f}"]
+def watching(model: Model, kind: str) -> Iterator[Verdict]:
+    """A frame a second, with the warm-up's trends full. The unknown scene is upside down."""
+    scene = ThermalScene(fresh_rig("faulty" if kind == "faulty" else "healthy"))
+    frames = [scene.frame(second)[:: -1 if kind == "unknown" else 1].copy() for second in range(40)]
+    analyser = ThermalAnalyser(model)
+    verdicts = map(analyser.push, map(Frame, cycle(frames), count()))
+    for _ in range(200):
+        next(verdicts)
+    return verdicts
+
+
+def paper_network(name: str, folder: Path) -> tuple[Path, tuple[int, ...]]:
+    """With random weights, which cost what trained ones do. Also gives one input's shape."""
+    is_ect = name == "ect"
+    network = Ect(PAPER_ECT, 1, 2048, 9) if is_ect else MspNet(PAPER_MSPNET, 3)
+    shape = (1, 2048) if is_ect else (3, 224, 224)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return peers.export(network, shape, folder / f"{name}.onnx"), shape
+
+
+def _table(
+    title: str, name: str, stream: Callable[[Model, str], Iterator[Verdict]], folder: Path
+) -> str:
+    path, shape = paper_network(name, folder)
+    inputs = np.random.default_rng().standard_normal((1, *shape), np.float32)
+    runs = {peer: opened(path, inputs.shape, 1) for peer, opened in peers.PEERS.items()}
+    runs[_OUR_RUNTIME] = OnnxCpuRuntime(path.read_bytes()).run
+    model = open_model(BUNDLES / f"{name}.gwm")
+    streams = {kind: stream(model, kind) for kind in KINDS}
+    entrants: dict[str, Work] = {each: partial(run, inputs) for each, run in runs.items()}
+    times_ms = race(entrants | {kind: partial(next, each) for kind, each in streams.items()})
+
+    rows = [[f"Paper network, {peers.title(e)}", f"{times_ms[e]:.3f}", "", ""] for e in runs]
+    overhead = times_ms[_OUR_RUNTIME] / times_ms["ONNX Runtime"] - 1
+    rows[-1][1] += f" ({overhead:+.1%} on ONNX Runtime)"
+    fastest = [min(times_ms[each] for each in among) for among in (peers.IN_FP32, peers.PEERS)]
+    for kind, verdicts in streams.items():
+        ((state, times),) = Counter(next(verdicts).decision.state for _ in range(500)).most_common(
+            1
+        )
+        words = f"gearwatch, {kind} ({times / 500:.0%} `{state.word}`)"
+        leads = [f"{each / times_ms[kind]:.1f}x" for each in fastest]
+        rows.append([words, f"{times_ms[kind]:.3f}", *leads])
+    return markdown([title, "ms", "Lead on FP32", "Lead on the fastest"], rows)
 
 
 def tables(folder: Path) -> Iterator[str]:
-    listener = VibrationAnalyser(open_model(BUNDLES / "ect.gwm"), SignalFormat(5120, 1))
-    hops = cycle(gearbox_g(20, fault="inner").reshape(-1, 1024, 1))
-    viewer, seconds = ThermalAnalyser(open_model(BUNDLES / "mspnet.gwm")), count()
-    frames = cycle([ThermalScene(Rig()).frame(second) for second in range(50)])
-    rows = [
-        race("A window", lambda: listener.push(next(hops)), Ect(PAPER_ECT, 1, 2048, 9), 1, 2048),
-        race(
-            "A frame",
-            lambda: viewer.push(Frame(next(frames), next(seconds))),
-            MspNet(PAPER_MSPNET, 3),
-            3,
-            224,
-            224,
-        ),
-    ]
-    yield markdown(["ms", "torch", "ONNX Runtime", "gearwatch", "Lead"], rows)
-    rows = [diagnosing(folder, minutes) for minutes in (1, 10, 60)]
-    yield markdown(["`diagnose` at 48 kHz", "Seconds", "Peak MB"], rows)
+    yield _table("A window, one thread", "ect", listening, folder)
+    yield _table("A frame, one thread", "mspnet", watching, folder)

@@ -1,0 +1,75 @@
+"""The published networks as a user would run them. Each library loads only when it is asked for."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Run = Callable[[np.ndarray], np.ndarray]
+
+# Both libraries report their use by default. OpenVINO does without a package that it cannot import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+
+def export(network: Any, shape: tuple[int, ...], path: Path) -> Path:
+    """Writes the ONNX file and, beside it, the traced torch module."""
+    import torch
+
+    example = torch.zeros(1, *shape)
+    with torch.no_grad():
+        torch.jit.trace(network.eval(), example).save(path.with_suffix(".pt"))
+    torch.onnx.export(
+        network, (example,), path, input_names=["input"], output_names=["embedding"],
+        dynamic_axes={"input": {0: "batch"}}, opset_version=17, dynamo=False,
+    )  # fmt: skip
+    return path
+
+
+def in_torch(path: Path, _shape: tuple[int, ...], threads: int) -> Run:
+    import torch
+
+    torch.set_num_threads(threads)
+    network = torch.jit.optimize_for_inference(torch.jit.load(path.with_suffix(".pt")))
+    return torch.inference_mode()(lambda inputs: network(torch.from_numpy(inputs)).numpy())
+
+
+def in_onnx_runtime(path: Path, _shape: tuple[int, ...], threads: int) -> Run:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, {"input": inputs})[0]
+
+
+def in_openvino(path: Path, shape: tuple[int, ...], threads: int, **settings: str) -> Run:
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(path)
+    model.reshape(list(shape))  # a fixed shape gets the best kernels
+    compiled = core.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": threads, **settings})
+    request = compiled.create_infer_request()
+    return lambda inputs: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
+
+
+def in_openvino_fp32(path: Path, shape: tuple[int, ...], threads: int) -> Run:
+    return in_openvino(path, shape, threads, INFERENCE_PRECISION_HINT="f32")
+
+
+IN_FP32 = {"torch": in_torch, "ONNX Runtime": in_onnx_runtime, "OpenVINO FP32": in_openvino_fp32}
+PEERS = IN_FP32 | {"OpenVINO": in_openvino}
+
+
+def title(name: str) -> str:
+    """Left alone, OpenVINO takes a lower precision on a CPU that has one."""
+    if name != "OpenVINO":
+        return name
+    import openvino
+
+    precision = openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    return f"OpenVINO at its default, {precision}"
