@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 PARTS = {
     "networks": "One window or frame",
     "daemon": "The daemon",
+    "diagnose": "A long recording",
     "indicators": "One sensor's second of signal",
     "scaling": "Learning from more data",
     "readers": "Reading files",

@@ -1,9 +1,7 @@
-"""`diagnose` beside a user's script with the published ECT, as whole processes on the same cores."""
+"""`diagnose` beside a user's script with the published ECT, each a process on the same cores."""
 
 import os
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import cycle, islice
@@ -15,11 +13,11 @@ import soxr
 
 from benchmarks.runs import markdown
 from benchmarks.speed import peers
+from benchmarks.speed.costs import GEARWATCH, cost_of
 from benchmarks.speed.inputs import KINDS, fresh_rig
 from benchmarks.speed.networks import paper_network, race
 from gearwatch.demo.show import BUNDLES
 from gearwatch.simulator.gearbox import Gearbox
-from tests.support.commands import GEARWATCH
 from tests.support.signals import FULL_SCALE_G
 
 Command = list[str | Path]
@@ -57,17 +55,10 @@ def best_scripts(network: Path, threads: int) -> dict[str, Command]:
 
 
 def measure(command: Command, cores: list[int]) -> tuple[float, float]:
-    """Seconds and peak MB. A child's `ru_maxrss` would start from the size of this process."""
+    """Seconds and peak MB. Importing gearwatch has set an option of soxr's, which is taken off."""
     pinned = ["taskset", "-c", ",".join(map(str, cores)), *command]
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("SOXR_")}
-    started, peak_kb = time.monotonic(), 0
-    with subprocess.Popen(pinned, stdout=subprocess.DEVNULL, env=environment) as process:
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
-            peak_kb = int(status[0]) if status else peak_kb
-            time.sleep(0.01)
-    assert process.returncode == 0, command
-    return time.monotonic() - started, peak_kb / 1000
+    cost = cost_of("env", "-u", "SOXR_LARGE_DFT_SIZE", *pinned)
+    return cost.seconds, cost.peak_mb
 
 
 def _rows(

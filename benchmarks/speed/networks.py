@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.runs import markdown
 from benchmarks.speed import peers
 from benchmarks.speed.inputs import KINDS, fresh_rig
+from gearwatch.config.simulator import Rig
 from gearwatch.demo.show import BUNDLES
 from gearwatch.simulator.gearbox import Gearbox
 from gearwatch.simulator.thermal import ThermalScene
@@ -62,7 +63,8 @@ def listening(model: Model, kind: str) -> Iterator[Verdict]:
 
 def watching(model: Model, kind: str) -> Iterator[Verdict]:
     """A frame a second, with the warm-up's trends full. The unknown scene is upside down."""
-    scene = ThermalScene(fresh_rig("faulty" if kind == "faulty" else "healthy"))
+    rig = fresh_rig("faulty" if kind == "faulty" else "healthy")
+    scene = ThermalScene(Rig(seed=rig.seed, fault=rig.fault))  # at the one speed that is learnt
     frames = [scene.frame(second)[:: -1 if kind == "unknown" else 1].copy() for second in range(40)]
     analyser = ThermalAnalyser(model)
     verdicts = map(analyser.push, map(Frame, cycle(frames), count()))
@@ -98,9 +100,8 @@ def _table(
     rows[-1][1] += f" ({overhead:+.1%} on ONNX Runtime)"
     fastest = [min(times_ms[each] for each in among) for among in (peers.IN_FP32, peers.PEERS)]
     for kind, verdicts in streams.items():
-        ((state, times),) = Counter(next(verdicts).decision.state for _ in range(500)).most_common(
-            1
-        )
+        states = Counter(next(verdicts).decision.state for _ in range(500))
+        state, times = states.most_common(1)[0]
         words = f"gearwatch, {kind} ({times / 500:.0%} `{state.word}`)"
         leads = [f"{each / times_ms[kind]:.1f}x" for each in fastest]
         rows.append([words, f"{times_ms[kind]:.3f}", *leads])

@@ -42,13 +42,13 @@ class Metric:
     """(levels, views): half of each covariance's log determinant."""
 
     def whiten(self, marks: Floats, level: int, view: slice) -> Floats:
-        return _shrink(marks[..., view] * self.scales[level, view], self.axes[level, view])
+        scaled: Floats = marks[..., view] * self.scales[level, view]
+        _shrink(scaled, self.axes[level, view])
+        return scaled
 
 
-def _shrink(scaled: Floats, axes: Floats) -> Floats:
-    """In place."""
+def _shrink(scaled: Floats, axes: Floats) -> None:
     scaled -= scaled @ axes @ axes.swapaxes(-1, -2)
-    return scaled
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ class _Grid(NamedTuple):
 
     def nearest(self, telling: Floats) -> Floats:
         ranks = self.half_squares - telling @ self.telling
-        return self.whitened.take(ranks.argpartition(_SHORTLIST)[..., :_SHORTLIST], axis=0)
+        near: Floats = self.whitened.take(ranks.argpartition(_SHORTLIST)[..., :_SHORTLIST], axis=0)
+        return near
 
 
 class Matcher:

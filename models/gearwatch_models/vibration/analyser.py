@@ -1,7 +1,5 @@
 """One unbroken stream of samples in, verdicts out. Live input and files both come through here."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from gearwatch_models.arrays import Floats
@@ -56,9 +54,8 @@ class VibrationAnalyser:
             return verdict
         changes = self._model.changes(self._decider.suspects())
         found = changed_bands(*changes, self._model.bundle.manifest.scoring.views, self._spec)
-        return replace(
-            verdict, changed_bands=found["bands"], changed_envelope_bands=found.get("envelope")
-        )
+        bands = found["bands"], found.get("envelope")
+        return Verdict(verdict.offset_s, verdict.decision, verdict.score, *bands)
 
     def _examine(self, sound_windows: list[Floats]) -> list[Score | Decision]:
         if not sound_windows:

@@ -82,11 +82,10 @@ class Windower:
         ratio = self._signal.rate_hz / self._rate_hz
         windows = []
         while (stop := self._next_start + self._window) <= self._resampled.end:
-            captured = self._captured.cut(int(self._next_start * ratio), int(stop * ratio))
+            samples = captured = self._resampled.cut(self._next_start, stop)
+            if self._is_resampled:
+                captured = self._captured.cut(int(self._next_start * ratio), int(stop * ratio))
             defect = find_defect(captured, self._signal.full_scale)
-            samples = (
-                self._resampled.cut(self._next_start, stop) if self._is_resampled else captured
-            )
             windows.append(Window(samples, stop / self._rate_hz, defect))
             self._next_start += self._hop
         return windows
