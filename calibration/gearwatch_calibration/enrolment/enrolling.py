@@ -54,8 +54,7 @@ def enrol(
     modality = modality_of(manifest.input, manifest.evidence)
     with closing(open_runtime(bundle, "cpu")) as runtime:
         classes = _widened(bundle, manifest, examples, modality, runtime.run)
-        was_widened = HEALTHY in manifest.scoring.beyond_network
-        classes = with_stand_ins(classes, manifest.labels, manifest.scoring, modality, was_widened)
+        classes = with_stand_ins(classes, manifest.labels, manifest.scoring, modality, examples)
         new = embed_examples(examples, manifest.labels, modality, runtime.run, WITNESSES_PER_CLASS)
 
     old = bundle.witnesses

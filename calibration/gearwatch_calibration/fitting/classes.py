@@ -62,8 +62,7 @@ def fit_classes(
 ) -> tuple[Classes, Scoring]:
     stretches = modality.stretches(examples, embed, rng)
     fitted, scoring = classes_of(stretches, modality, head, template_weight)
-    has_several_runs = len(examples.runs_of(HEALTHY)) > 1
-    classes = with_stand_ins(fitted, examples.labels, scoring, modality, has_several_runs)
+    classes = with_stand_ins(fitted, examples.labels, scoring, modality, examples)
     if template_weight and len(classes.templates.labels) > len(fitted.templates.labels):
         # The network has learnt to call those loads healthy, whatever else they show.
         scoring = scoring.model_copy(update={"beyond_network": (HEALTHY,)})

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gearwatch_calibration.examples.runs import Examples
 from gearwatch_calibration.fitting.stretches import Modality
 from gearwatch_calibration.fitting.templates import join_templates, require_room
 from gearwatch_models.arrays import Floats, Integers
@@ -28,10 +29,12 @@ def with_stand_ins(
     labels: tuple[str, ...],
     scoring: Scoring,
     modality: Modality,
-    healthy_has_several_runs: bool,
+    examples: Examples,
 ) -> Classes:
+    """Once these examples have been learnt or enrolled."""
+    has_several_runs = HEALTHY in scoring.beyond_network or len(examples.runs_of(HEALTHY)) > 1
     # Where one run drifts through several templates, they are no sign of several loads.
-    if HEALTHY not in labels or (modality.drifts and not healthy_has_several_runs):
+    if HEALTHY not in labels or (modality.drifts and not has_several_runs):
         return classes
     templates, healthy = classes.templates, labels.index(HEALTHY)
     matcher = Matcher(templates, classes.metric, scoring)
