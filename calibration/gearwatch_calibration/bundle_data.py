@@ -50,11 +50,7 @@ def learnable_files(manifest: Manifest, files: list[Path]) -> list[Path]:
 
 
 def _shortest_s(manifest: Manifest) -> float:
-    return _framing(spec).shortest_s if isinstance(spec := manifest.input, VibrationInput) else 0
-
-
-def _framing(spec: VibrationInput) -> Framing:
-    return Framing(spec.rate_hz, spec.window, spec.hop)
+    return Framing.of(spec).shortest_s if isinstance(spec := manifest.input, VibrationInput) else 0
 
 
 def spelt_as_known(label: str, manifest: Manifest) -> str:
@@ -81,7 +77,7 @@ def examples_for(
     spec = manifest.input
     if isinstance(spec, VibrationInput):
         chosen = options_for(spec, options)
-        return load_windows(entries, chosen, _framing(spec), dense=dense, like=spec)[0]
+        return load_windows(entries, chosen, Framing.of(spec), dense=dense, like=spec)[0]
     examples, kind = load_pictures(entries, spec.size_px, spec.crop, counts_for(spec, options))
     spec.require_kind(kind)
     return examples

@@ -34,8 +34,9 @@ def calibrate(
     from gearwatch.commissioning.levels import joined
     from gearwatch.commissioning.listening import agent_for, chosen_sensors
     from gearwatch.commissioning.sampler import Sampler
-    from gearwatch.commissioning.shaker import STANDARD_GRAVITY_M_S2, measure_tone
+    from gearwatch.commissioning.shaker import measure_tone
     from gearwatch.config.load import load_config
+    from gearwatch_calibration.recordings.words import STANDARD_GRAVITY_M_S2
 
     if g and m_s2:
         raise InputError("give --g or --m-s2, not both")

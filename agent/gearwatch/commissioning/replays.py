@@ -6,7 +6,7 @@ from pathlib import Path
 from gearwatch.config.machine import SensorConfig
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch_calibration.recordings.alike import open_alike
-from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, files_under
+from gearwatch_calibration.recordings.paths import recordings_at
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
@@ -24,9 +24,8 @@ def wanted_channels(source: AudioFileConfig, model: Path | None) -> tuple[Channe
 def replayed_channels(sensor: SensorConfig) -> tuple[Channel, ...] | None:
     """As a bundle would remember them. None for any other source."""
     if isinstance(source := sensor.source, AudioFileConfig):
-        wanted, path = wanted_channels(source, sensor.model), source.path
+        wanted = wanted_channels(source, sensor.model)
         options = ReadOptions(wanted, source.rate_hz, is_remembered=True)
         with suppress(GearwatchError):  # listening reports that
-            if paths := files_under(path, AUDIO_SUFFIXES) if path.is_dir() else [path]:
-                return open_alike(paths[:1], options)[1]
+            return open_alike(recordings_at(source.path)[:1], options)[1]
     return None

@@ -12,7 +12,6 @@ from gearwatch_models.errors import GearwatchError
 from gearwatch_models.vibration.checks import CLIPPING
 from gearwatch_models.vibration.windows import SignalFormat
 
-STANDARD_GRAVITY_M_S2 = 9.80665
 FEWEST_SECONDS = 3
 _MOST_OFF_FREQUENCY, _MOST_SPREAD, _MOST_DISTORTION, _MOST_NOISE = 0.02, 0.02, 0.05, 0.3
 _LEAST_CLIPPED_DISTORTION = 0.002

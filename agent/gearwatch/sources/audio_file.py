@@ -32,15 +32,14 @@ class AudioFileConfig(Accelerometer):
 
 class AudioFileSource(Playback):
     def __init__(self, config: AudioFileConfig) -> None:
-        from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, describe, files_under
+        from gearwatch_calibration.recordings.paths import recordings_at
         from gearwatch_calibration.recordings.readers import open_recording
         from gearwatch_calibration.recordings.recording import ReadOptions
 
         super().__init__(config.speed)
         path = config.path
         options = ReadOptions(config.channels, config.rate_hz, is_remembered=True)
-        if not (paths := files_under(path, AUDIO_SUFFIXES) if path.is_dir() else [path]):
-            raise InputError(f"{path} holds no recordings ({describe(AUDIO_SUFFIXES)})")
+        paths = recordings_at(path)
         self._recordings = [open_recording(each, options) for each in paths]
         self.origin = origin_of(paths)
         self._loop = config.loop

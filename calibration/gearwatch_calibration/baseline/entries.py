@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gearwatch_calibration.recordings.dataset import find_entries, is_data_set, learnable
 from gearwatch_calibration.recordings.entry import Entry
-from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, describe, files_under
+from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, recordings_at
 from gearwatch_calibration.recordings.stated_labels import as_stated, labelled
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY
@@ -30,7 +30,4 @@ def _entries(path: Path) -> list[Entry]:
     """Only those of a data set have a label yet."""
     if is_data_set(path):
         return find_entries(path, AUDIO_SUFFIXES)
-    files = files_under(path, AUDIO_SUFFIXES) if path.is_dir() else [path]
-    if not files:
-        raise InputError(f"{path} holds no recordings ({describe(AUDIO_SUFFIXES)})")
-    return [Entry(file, "") for file in files]
+    return [Entry(file, "") for file in recordings_at(path)]

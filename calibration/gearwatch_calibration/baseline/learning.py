@@ -62,7 +62,7 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
         [each.path for each in some], replace(options, event_only=True)
     )
     spec = _input_of(recordings, channels, rate_hz)
-    framing = Framing(spec.rate_hz, spec.window, spec.hop)
+    framing = Framing.of(spec)
     files, window_count = _read(recordings, spec, framing)
     refuse_the_silent(files, spec.channels)
     excerpts = [each for own in files.values() for each in own]

@@ -13,7 +13,7 @@ from gearwatch_calibration.sampling import even_indices, spread_evenly
 from gearwatch_models.arrays import Floats, Integers
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY
-from gearwatch_models.manifest import Evidence
+from gearwatch_models.manifest import Evidence, VibrationInput
 from gearwatch_models.thermal.features import contrast
 
 # A stretch this far below its recording's loud part is a stop, not an example of the class.
@@ -40,6 +40,10 @@ class Framing:
     def __post_init__(self) -> None:
         if self.hop > self.window:
             raise InputError(f"--hop {self.hop} would skip signal: the window is {self.window}")
+
+    @classmethod
+    def of(cls, spec: VibrationInput) -> "Framing":
+        return cls(spec.rate_hz, spec.window, spec.hop)
 
     @property
     def window_s(self) -> float:

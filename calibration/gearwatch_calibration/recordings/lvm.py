@@ -9,7 +9,7 @@ import numpy as np
 from gearwatch_calibration.recordings.contents import Rate
 from gearwatch_calibration.recordings.sniffing import open_text
 from gearwatch_calibration.recordings.text.titles import rounding_of
-from gearwatch_calibration.recordings.timing import rate_of_step
+from gearwatch_calibration.recordings.timing import UNSET_STEP, rate_of_step
 from gearwatch_calibration.recordings.variables import (
     Variables,
     in_memory,
@@ -21,7 +21,6 @@ from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 
 MAX_MB = 256
-_UNSET_STEP = 1.0  # what LabVIEW writes for a waveform that was given no timing
 _DAY_S = 86_400
 _CLOCK_JITTER_S = 0.02  # without a time base of its own, a segment gets the computer's time
 
@@ -97,7 +96,7 @@ def _without_padding(values: Floats, name: str) -> Floats:
 
 
 def _rate(step: str) -> Rate | None:
-    if not step or float(step) in (0, _UNSET_STEP):
+    if not step or float(step) in (0, UNSET_STEP):
         return None
     return rate_of_step(float(step), rounding_of(step))
 

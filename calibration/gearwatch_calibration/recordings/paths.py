@@ -71,6 +71,13 @@ def files_under(folder: Path, suffixes: frozenset[str], model_id: str | None = N
     return of_one_sensor(all_files_under(folder, suffixes), model_id)
 
 
+def recordings_at(path: Path) -> list[Path]:
+    """The file itself, or the vibration recordings in the folder."""
+    if found := files_under(path, AUDIO_SUFFIXES) if path.is_dir() else [path]:
+        return found
+    raise InputError(f"{path} holds no recordings ({describe(AUDIO_SUFFIXES)})")
+
+
 def all_files_under(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     """At any depth, without the hidden copies that file managers leave."""
     found: list[Path] = []

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from gearwatch_calibration.recordings import words
-from gearwatch_calibration.recordings.timing import rate_of_step
+from gearwatch_calibration.recordings.timing import UNSET_STEP, rate_of_step
 from gearwatch_calibration.recordings.variables import Series, Variables, library
 from gearwatch_models.arrays import Floats
-
-_UNSET_STEP = 1.0  # what LabVIEW writes for a waveform that was given no timing
 
 
 @contextmanager
@@ -34,7 +32,7 @@ def open_tdms(path: Path) -> Iterator[Variables]:
                 found.add(name, channel[:])
             elif channel.dtype.kind in "uifM":
                 rate = None
-                if step and step > 0 and step != _UNSET_STEP:
+                if step and step > 0 and step != UNSET_STEP:
                     rate = rate_of_step(step * (words.seconds_per(step_unit) or 1))
                 unit = str(facts.get("unit_string") or facts.get("NI_UnitDescription", ""))
                 pieces = partial(_segments, file, channel)

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 SLOWEST_HZ = 100
 """A number without a unit that would mean a lower rate is in some other unit."""
+UNSET_STEP = 1.0
+"""What LabVIEW writes for a waveform that was given no timing."""
 _FASTEST_HZ = 1e7
 _USUAL_RATES_HZ = np.unique(
     [odd * 2.0**twos * 5**fives for odd in (1, 3, 441) for twos in range(21) for fives in range(8)]

@@ -5,7 +5,7 @@ import re
 from gearwatch_calibration.recordings.contents import Rate
 from gearwatch_calibration.recordings.timing import SLOWEST_HZ, rate_of_step
 
-_G_M_S2 = 9.80665
+STANDARD_GRAVITY_M_S2 = 9.80665
 _LENGTHS_M = {"m": 1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 # U+FFFD is what becomes of ² or µ from a Windows code page.
 _PER_S2 = re.compile(r"(m|cm|mm|in|ft)(?:/s(?:ec)?(?:\^?2|\*\*2|²|\ufffd|/s)|[*·.]?s\^?-2)")
@@ -47,7 +47,7 @@ _HERTZ = re.compile(r"([km]?)(?:hz|sa?/s(?:ec)?|sps|samples/s\w*)|")
 def g_per(unit: str) -> float | None:
     plain = unit.lower().replace(" ", "")
     if found := _PER_S2.fullmatch(plain):
-        return _LENGTHS_M[found[1]] / _G_M_S2
+        return _LENGTHS_M[found[1]] / STANDARD_GRAVITY_M_S2
     return {"g": 1.0, "gs": 1.0, "g's": 1.0, "gn": 1.0, "mg": 1e-3}.get(plain)
 
 
