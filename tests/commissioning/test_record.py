@@ -46,7 +46,7 @@ FAST = {"type": "simulator", "speed": 0}
 
 @pytest.fixture
 def record(tmp_path, monkeypatch):
-    monkeypatch.setattr("gearwatch.cli.live.on_termination", lambda _: None)
+    monkeypatch.setattr("gearwatch.cli.signals.on_termination", lambda _: None)
 
     def run(sensors, *options, label="healthy", seconds=3, **settings):
         config = write_config(tmp_path, 1, sensors, **settings)

@@ -170,7 +170,7 @@ def test_a_plain_folder_stays_one_and_gives_the_same_baseline_again(ran, tmp_pat
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="there is no torch")
 def test_train_takes_over_from_data_that_record_dismiss_and_enroll_grew(ran, tmp_path, monkeypatch):
-    monkeypatch.setattr("gearwatch.cli.live.on_termination", lambda _: None)
+    monkeypatch.setattr("gearwatch.cli.signals.on_termination", lambda _: None)
     config, data = tmp_path / "rig.yaml", tmp_path / "data"
 
     def record(label):

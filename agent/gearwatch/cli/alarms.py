@@ -46,6 +46,8 @@ def alarms(
         raise InputError("give one of --ack, --reset, --shelve, --unshelve and --log at a time")
     if length and shelve is None:
         raise InputError("--for goes with --shelve")
+    if (note or by) and not asked:
+        raise InputError("--note and --by go with --ack, --reset, --shelve or --unshelve")
     seconds = duration_s(length or "8h") if shelve is not None else None
     agent = find_agent(machine)
     if log:

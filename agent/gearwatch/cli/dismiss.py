@@ -1,23 +1,13 @@
 """`gearwatch dismiss`."""
 
-import os
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gearwatch.cli.running import By, Note
 from gearwatch.cli.terminal import say
-from gearwatch.control.client import NotRunningError, RunningAgent, find_agent
-from gearwatch_models.errors import GearwatchError, InputError
-
-if TYPE_CHECKING:
-    from gearwatch.config.machine import MachineConfig
-    from gearwatch.dismissal.event import Event
-    from gearwatch.dismissal.model_file import ModelFile
-
-_DECIDING_S, _POLL_S, _LONGEST_NOTE = 5.0, 0.2, 200
+from gearwatch_models.errors import InputError
 
 
 def dismiss(
@@ -39,101 +29,10 @@ def dismiss(
     by: By = None,
 ) -> None:
     """Learn a false alarm's capture as healthy, so that it does not come again."""
-    from gearwatch.dismissal.event import find_event, wait_until_whole
-    from gearwatch.dismissal.model_file import ModelFile
+    from gearwatch.dismissal.steps import dismiss_event
 
     try:
-        agent = find_agent(machine)
-    except NotRunningError:
-        agent = None
-    path = (agent and agent.config) or Path(machine)
-    try:
-        config = _load(path)
-        event = find_event(wanted, config, path, agent)
-        model = ModelFile(_models(config)[event.sensor])
-        if agent:
-            wait_until_whole(event, config.captures.after_s, agent)
-        _learn(event, model, config, path, data, is_sure=sure)
+        for step in dismiss_event(machine, wanted, data, is_sure=sure, note=note, by=by):
+            say(step)
     except PermissionError as error:
         raise InputError(f"you may not use {error.filename}. Run this command with sudo") from error
-    if agent:
-        agent.ask("reload")
-        say(f"{agent.machine} has reloaded. {_reset(agent, event, note, by)}")
-    else:
-        say(
-            f"No agent is running. Once it is, {event.alarm} clears when the machine reads healthy."
-        )
-
-
-def _load(path: Path) -> "MachineConfig":
-    from gearwatch.config.load import load_as
-    from gearwatch.dismissal.config import WithoutBroker
-
-    if path.exists() and not os.access(path, os.R_OK):
-        raise PermissionError(None, None, path)
-    return load_as(WithoutBroker, path)
-
-
-def _models(config: "MachineConfig") -> dict[str, Path]:
-    """Past any links, so that those stay links."""
-    return {name: each.model.resolve() for name, each in config.sensors.items() if each.model}
-
-
-def _learn(
-    event: "Event",
-    model: "ModelFile",
-    config: "MachineConfig",
-    path: Path,
-    data: Path | None,
-    *,
-    is_sure: bool,
-) -> None:
-    from gearwatch.dismissal.data import Destination, given_folder, origin_folder
-    from gearwatch_calibration.bundle_data import learnable_files
-    from gearwatch_calibration.enrolment.dismissal import dismissed
-
-    if not (noted := event.recordings()):
-        raise InputError(f"{event.folder} holds nothing of {event.sensor}")
-    files = learnable_files(model.bundle.manifest, list(noted))
-    near = [Path.cwd(), path.absolute().parent, model.path.parent]
-    folder = given_folder(data, config, event.sensor) if data else origin_folder(model.bundle, near)
-    destination = Destination(folder, model.bundle, files[0], noted[files[0]])
-    drivetrain = config.drivetrain.drivetrain() if config.drivetrain else None
-    outcome = dismissed(model.bundle, files, destination.entries(), drivetrain, is_sure=is_sure)
-
-    added = destination.add({each: noted[each] for each in files})
-    say("\n".join(f"Added {each}" for each in added) or f"{event.id} is already in {folder}")
-    if outcome is None:
-        return say(f"{model.path} already reads it as healthy, and is left as it is.")
-    kept = model.replace(outcome.bundle, event.id)
-    say(f"Wrote {model.path}, which reads it as healthy. The old model is {kept}")
-    fault_count = len(outcome.bundle.manifest.labels) - 1
-    if fault_count or outcome.tried_count:
-        tried = f"{fault_count} learnt fault(s) and {outcome.tried_count} recording(s) of faults"
-        say(f"It catches what the old one caught of {tried}.")
-    else:
-        say("No fault is known yet, so none could be tried.")
-    if others := [
-        name for name, own in _models(config).items() if own == model.path and name != event.sensor
-    ]:
-        say(f"It is also the model of {', '.join(others)}, where this is now healthy too.")
-    return None
-
-
-def _reset(agent: RunningAgent, event: "Event", note: str | None, by: str | None) -> str:
-    """The agent refuses while it sees the cause, and the new model needs a moment to decide."""
-    why = "; ".join(filter(None, ["dismissed as a false alarm", note]))[:_LONGEST_NOTE]
-    deadline = time.monotonic() + _DECIDING_S
-    while True:
-        alarms = agent.ask("state")["alarms"]
-        if not any(each["event"] == event.id for each in alarms):
-            return f"{event.alarm} has had a later event, and is left as it is."
-        try:
-            agent.ask("reset", alarm=event.alarm, note=why, by=by)
-            return f"{event.alarm} is reset."
-        except InputError as error:
-            if time.monotonic() > deadline:
-                raise GearwatchError(
-                    f"the capture is learnt, but the machine does not read healthy now: {error}"
-                ) from error
-        time.sleep(_POLL_S)

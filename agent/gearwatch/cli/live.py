@@ -1,13 +1,12 @@
 """What `check`, `record` and `calibrate` have in common."""
 
-import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gearwatch.cli.signals import on_termination
+from gearwatch.cli.signals import until_termination
 
 if TYPE_CHECKING:
     from gearwatch.commissioning.listening import Listener
@@ -28,12 +27,11 @@ def listen_and_show(
     from gearwatch.cli.meter import meter
     from gearwatch.commissioning.listening import listen
 
-    interrupted = threading.Event()
-    on_termination(interrupted.set)
+    is_wanted = until_termination()
     with meter(listeners, seconds, log_every_s) as update:
 
         def go_on() -> bool:
             update()
-            return not interrupted.is_set()
+            return is_wanted()
 
         listen(machine, agent, listeners, go_on)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import threading
 from contextlib import suppress
@@ -46,14 +47,15 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    demo.demo, devices.devices, init.init, check.check, calibrate.calibrate, record.record,
-    baseline.baseline, run.run, diagnose.diagnose, evaluate.evaluate, enroll.enroll,
-    inspect.inspect, simulate.simulate, quantize.quantize, build.build, bench.bench,
-    alarms.alarms, dismiss.dismiss, running.maintenance, running.tag, running.reload, export.export,
-    schema.schema,
-    watch.watch,
+    demo.demo,
+    devices.devices, init.init, check.check, calibrate.calibrate, record.record, schema.schema,
+    run.run, watch.watch, alarms.alarms, dismiss.dismiss, running.maintenance, running.tag,
+    running.reload, export.export,
+    diagnose.diagnose, inspect.inspect, simulate.simulate, baseline.baseline, enroll.enroll,
+    evaluate.evaluate, quantize.quantize, build.build, bench.bench,
 ):  # fmt: skip
-    app.command()(command)
+    # The whole first sentence, which the list of commands would cut short.
+    app.command(short_help=re.split(r"(?<=\.)\s", command.__doc__ or "")[0])(command)
 app.add_typer(train.app, name="train")
 
 

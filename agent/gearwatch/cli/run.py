@@ -2,15 +2,12 @@
 
 import signal
 import sys
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
+from gearwatch.cli.live import Config
 from gearwatch.cli.signals import on_termination
 
 
-def run(config: Annotated[Path, typer.Argument(help="The machine's YAML file.")]) -> None:
+def run(config: Config) -> None:
     """Watch one machine and publish its verdicts. SIGHUP reloads the file and the models."""
     on_termination(sys.exit)  # until there is an agent to stop
     signal.signal(signal.SIGHUP, signal.SIG_IGN)

@@ -19,19 +19,18 @@ By = Annotated[str | None, typer.Option(metavar="NAME", help="Who, beside the ac
 def maintenance(
     machine: Machine = None,
     length: Annotated[
-        str, typer.Option("--for", metavar="TIME", help="It ends by itself after this.")
-    ] = "1h",
+        str | None, typer.Option("--for", metavar="TIME", help="Then it ends. [default: 1h]")
+    ] = None,
     end: Annotated[bool, typer.Option("--end", help="End it now.")] = False,
     note: Note = None,
     by: By = None,
 ) -> None:
     """Suppress alarms while a gear or a sensor is swapped."""
-    seconds = 0 if end else duration_s(length)
-    say(
-        describe_maintenance(
-            find_agent(machine).ask("maintenance", seconds=seconds, note=note, by=by)
-        )
-    )
+    if end and length:
+        raise InputError("give either --for or --end")
+    seconds = 0 if end else duration_s(length or "1h")
+    state = find_agent(machine).ask("maintenance", seconds=seconds, note=note, by=by)
+    say(describe_maintenance(state))
 
 
 def describe_maintenance(state: dict[str, Any]) -> str:
@@ -55,8 +54,7 @@ def tag(
         raise InputError(f'`{stray[0]}` is not NAME=VALUE. Quote a value with spaces: part="a b"')
     agent, tags = find_agent(machine), dict(pair.split("=", 1) for pair in pairs)
     now = (agent.ask("tag", tags=tags, by=by) if tags else agent.ask("state"))["tags"]
-    for line in [f"{name}={value}" for name, value in now.items()] or ["No tags."]:
-        say(line)
+    say("\n".join(f"{name}={value}" for name, value in now.items()) or "No tags.")
 
 
 def reload(machine: Machine = None) -> None:

@@ -1,14 +1,13 @@
 """`gearwatch watch`."""
 
 import sys
-import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gearwatch.cli.signals import on_termination
+from gearwatch.cli.signals import until_termination
 from gearwatch_models.errors import InputError
 
 
@@ -31,8 +30,7 @@ def watch(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON a row.")] = False,
 ) -> None:
     """Show every machine on a broker, worst first."""
-    interrupted = threading.Event()
-    on_termination(interrupted.set)
+    go_on = until_termination()
     from gearwatch.cli.watch_views import show_changes, show_once, show_table
     from gearwatch.fleet.broker import broker_of_file, broker_of_options
     from gearwatch.fleet.watcher import Watcher
@@ -45,10 +43,6 @@ def watch(
     given = {key: value for key, value in options.items() if value is not None}
     if config and given:
         raise InputError("give the broker either in a file or by options")
-
-    def go_on() -> bool:
-        return not interrupted.is_set()
-
     broker = broker_of_file(config) if config else broker_of_options(given)
     with closing(Watcher(broker)) as watcher:
         if once:

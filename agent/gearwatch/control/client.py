@@ -14,6 +14,7 @@ from gearwatch.control.places import socket_folders
 from gearwatch_models.errors import GearwatchError, InputError
 
 _GREETING_S, _ANSWER_S = 2.0, 130.0
+_NO_ACCESS = "To reach the service, join the group gearwatch"
 
 
 class NotRunningError(GearwatchError):
@@ -72,24 +73,25 @@ def find_agent(machine: str | None) -> RunningAgent:
 
 def running_agents() -> tuple[list[RunningAgent], list[str]]:
     """And why there may be more."""
-    agents, obstacles = [], {}
+    agents, obstacles = [], set()
     for folder in socket_folders():
         try:
             paths = sorted(folder.iterdir()) if folder.exists() else []
         except PermissionError:
-            paths, obstacles["group"] = [], "To reach the service, join the group gearwatch"
+            obstacles.add(_NO_ACCESS)
+            continue
         for path in paths:
             try:
                 with _connection(path, _GREETING_S) as (said, _):
                     config = Path(said["config"]) if said["config"] else None
                     agents.append(RunningAgent(path, said["machine"], config, Path(said["state"])))
             except PermissionError:
-                obstacles["group"] = "To reach the service, join the group gearwatch"
+                obstacles.add(_NO_ACCESS)
             except (TimeoutError, json.JSONDecodeError):
-                obstacles["stuck"] = "One agent does not answer"
+                obstacles.add("One agent does not answer")
             except OSError:
                 continue  # left by an agent that was killed
-    return agents, list(obstacles.values())
+    return agents, sorted(obstacles)
 
 
 @contextmanager

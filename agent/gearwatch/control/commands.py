@@ -8,13 +8,14 @@ from gearwatch.config.machine import MAX_TAGS, Name, TagValue
 from gearwatch_models.errors import InputError
 
 MAX_SHELVE_S, MAX_MAINTENANCE_S = 30 * 86400, 7 * 86400
+LONGEST_NOTE = 200
 
 
 class _Command(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     by: str | None = Field(default=None, max_length=64)
-    note: str | None = Field(default=None, max_length=200)
+    note: str | None = Field(default=None, max_length=LONGEST_NOTE)
     id: str | None = Field(default=None, max_length=64)
     """Comes back with the result."""
 
