@@ -15,9 +15,9 @@ from gearwatch.demo.broker import HOST, free_port, local_broker
 from gearwatch.outputs.base import Message
 from gearwatch.outputs.mqtt.link import V5
 from gearwatch.outputs.mqtt.outbox import Outbox
-from gearwatch.outputs.mqtt.trial import try_broker
 from gearwatch.outputs.mqtt.troubles import SILENCE
 from gearwatch.outputs.mqtt.versions import VersionChoice
+from gearwatch.outputs.mqtt.visit import try_broker
 from tests.support.mqtt import Mosquitto, Subscriber, alarm, counter, output_to, publish_numbered
 from tests.support.needs import REPOSITORY, program
 from tests.support.waiting import wait_for

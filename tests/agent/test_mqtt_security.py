@@ -10,7 +10,7 @@ import pytest
 from gearwatch.config.load import load_config
 from gearwatch.outputs.base import Message
 from gearwatch.outputs.mqtt import MqttOutput
-from gearwatch.outputs.mqtt.trial import try_broker
+from gearwatch.outputs.mqtt.visit import try_broker
 from gearwatch_models.errors import InputError
 from tests.support.mqtt import Mosquitto, counter, publish_numbered
 from tests.support.needs import program

@@ -10,7 +10,7 @@ import soundfile
 from jsonschema import Draft7Validator
 
 from gearwatch.config.mqtt import MqttConfig
-from gearwatch.outputs.mqtt.trial import try_broker
+from gearwatch.outputs.mqtt.visit import try_broker
 from gearwatch_models.verdict import State
 from tests.support.commands import succeeds, thermal, vibration, write_config
 from tests.support.live import HOUSING

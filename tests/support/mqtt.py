@@ -74,13 +74,14 @@ class Received:
 
 
 class Subscriber:
-    def __init__(self, port, machine="rig"):
+    def __init__(self, port, machine="rig", also=None):
         self.root = f"gearwatch/{machine}/"
         self.messages = []
         subscribed = threading.Event()
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         self.client.reconnect_delay_set(0.02, 0.02)
-        self.client.on_connect = lambda *_: self.client.subscribe(self.root + "#", qos=1)
+        filters = [(each, 1) for each in (self.root + "#", also) if each]
+        self.client.on_connect = lambda *_: self.client.subscribe(filters)
         self.client.on_subscribe = lambda *_: subscribed.set()
         self.client.on_message = self._keep
         self.client.connect(HOST, port)

@@ -10,7 +10,7 @@ from gearwatch.commissioning.findings import Finding
 from gearwatch.config.load import load_config
 from gearwatch.config.machine import MachineConfig
 from gearwatch.control.client import RunningAgent, running_agents
-from gearwatch.outputs.mqtt.trial import try_broker
+from gearwatch.outputs.mqtt.visit import try_broker
 from gearwatch.store.folder import state_folder
 from gearwatch_models.errors import InputError
 

@@ -76,6 +76,12 @@ class MqttConfig(Section):
     commands: bool = Field(
         default=False, description="Obey commands from whoever may publish on the broker."
     )
+    home_assistant: bool = Field(
+        default=False, description="Appear in [Home Assistant](integrations.md#home-assistant)."
+    )
+    home_assistant_prefix: str = Field(
+        default="homeassistant", description="Its discovery prefix, if that has been changed."
+    )
 
     _password: SecretStr | None = PrivateAttr(default=None)
     _tls_digest: bytes = PrivateAttr(default=b"")
@@ -138,6 +144,13 @@ class MqttConfig(Section):
         if username is not None and not (0 < len(username) <= 4096 and username.isprintable()):
             raise ValueError("needs one line of text, of up to 4096 characters")
         return username
+
+    @field_validator("home_assistant_prefix")
+    @classmethod
+    def _starts_a_topic(cls, prefix: str) -> str:
+        if not re.fullmatch(r"[\w.-]{1,64}(/[\w.-]{1,64}){0,7}/?", prefix):
+            raise ValueError("give the first levels of a topic, such as `homeassistant`")
+        return prefix.removesuffix("/")
 
     @field_validator("ca_file", "cert_file", "key_file", "password_file")
     @classmethod

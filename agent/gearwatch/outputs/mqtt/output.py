@@ -20,6 +20,7 @@ from gearwatch.config.mqtt import MqttConfig
 from gearwatch.outputs.base import Message, Output
 from gearwatch.outputs.mqtt.clerk import Clerk
 from gearwatch.outputs.mqtt.courier import Courier
+from gearwatch.outputs.mqtt.discovery import Discovery
 from gearwatch.outputs.mqtt.letters import Letter
 from gearwatch.outputs.mqtt.listener import Listener
 from gearwatch.outputs.mqtt.outbox import Outbox
@@ -58,6 +59,8 @@ class MqttOutput(Output):
         self._courier = Courier(
             config, client_id, last_words, self._outbox, self._listener, self._wake
         )
+        self._discovery = Discovery(state_dir)
+        self._outside: dict[str, Callable[[bytes], None]] = {}
         self._inbox: deque[Letter] = deque()
         self._requests: deque[Callable[[], None]] = deque()
         self._backlog = self._live_backlog = self._unsaved_count = self._turned_away_count = 0
@@ -80,6 +83,8 @@ class MqttOutput(Output):
 
     def configure(self, config: MachineConfig) -> None:
         self.reconfigure(config.mqtt)
+        self._request(partial(self._discovery.configure, config))
+        self._request(self._subscribe)
 
     def publish(self, message: Message) -> None:
         try:
@@ -101,8 +106,8 @@ class MqttOutput(Output):
 
     def listen(self, topics: dict[str, Callable[[bytes], None]]) -> None:
         """Replaces the outside subscriptions. The callbacks run on the sender's thread."""
-        self._listener.callbacks = dict(topics)
-        self._request(self._courier.subscribe)
+        self._outside = dict(topics)
+        self._request(self._subscribe)
 
     def reconfigure(self, config: MqttConfig) -> None:
         """Reconnects only if the way to the broker has changed. Refused topics are tried again."""
@@ -116,6 +121,10 @@ class MqttOutput(Output):
             log.warning("%d messages are lost: neither broker nor disk took them", lost_count)
         if (kept_count := self._backlog - self._unsaved_count) > 0:
             log.info("%d messages wait in the outbox for the next start", kept_count)
+
+    @property
+    def is_connected(self) -> bool:
+        return self._courier.is_connected
 
     @property
     def backlog(self) -> int:
@@ -156,6 +165,10 @@ class MqttOutput(Output):
         self._requests.append(work)
         self._wake()
 
+    def _subscribe(self) -> None:
+        self._listener.callbacks = self._discovery.callbacks | self._outside
+        self._courier.subscribe()
+
     def _wake(self) -> None:
         if self._is_asleep:
             self._is_asleep = False
@@ -182,7 +195,10 @@ class MqttOutput(Output):
         while self._requests:
             self._requests.popleft()()
         self._take_in()
+        was_connected = courier.is_connected
         courier.handle_news(now)
+        if courier.is_connected and not was_connected:
+            self._discovery.reconnected(now)
         while not self._clerk.outcomes.empty():
             self._spool.conclude(self._clerk.outcomes.get(), now)
         if now >= self._tend_at:
@@ -212,7 +228,9 @@ class MqttOutput(Output):
         self._outbox.tend(now)
         for topic in self._listener.corrections(now):
             self._outbox.repeat(topic)
-        held = sorted(self._outbox.holds)[:_LISTED_TOPICS]
+        if self._courier.is_connected:
+            self._discovery.tend(now)
+        held = (self._discovery.refused_topics + sorted(self._outbox.holds))[:_LISTED_TOPICS]
         self._refused_topics = [topic.removeprefix(self._root) for topic in held]
 
     def _count(self) -> None:

@@ -15,6 +15,8 @@ class Trouble:
     cause: str
     remedy: str
     kind: Literal["protocol", "hung up", "silence", "other"] = "other"
+    topic: str | None = None
+    """The one that is refused."""
 
     def __str__(self) -> str:
         return f"{self.cause}. {self.remedy}"
@@ -67,4 +69,5 @@ def of_hanging_up(reason: str, *, uses_tls: bool) -> Trouble:
 
 
 def of_publishing(topic: str, reason: str) -> Trouble:
-    return Trouble(f"it refuses {topic}: {reason}", "Check the broker's access list and limits")
+    remedy = "Check the broker's access list and limits"
+    return Trouble(f"it refuses {topic}: {reason}", remedy, topic=topic)

@@ -1,4 +1,4 @@
-"""Tries the broker once, as a client of its own with no will and nothing retained."""
+"""Delivers a few messages over a short connection of their own, which has no will."""
 
 import json
 import secrets
@@ -16,19 +16,26 @@ _LONGEST_S = 15.0
 
 def try_broker(config: MqttConfig, machine: str) -> Trouble | None:
     """None if it took a message on `gearwatch/<machine>/check`."""
+    payload = json.dumps({"schema": SCHEMA, "machine": machine}).encode()
+    return visit(config, "check", [(f"gearwatch/{machine}/check", payload)], retained=False)
+
+
+def visit(
+    config: MqttConfig, purpose: str, messages: list[tuple[str, bytes]], *, retained: bool
+) -> Trouble | None:
+    """Waits for each to be acknowledged, and ends at the first trouble."""
     versions, deadline = VersionChoice(config.protocol), time.monotonic() + _LONGEST_S
     while True:
-        client_id = f"gearwatch-check-{secrets.token_hex(3)}"
+        client_id = f"gearwatch-{purpose}-{secrets.token_hex(3)}"
         link = Link(config, client_id, versions.protocol, None, lambda: None)
         try:
             trouble = _await_answer(link, deadline)
             if not trouble and versions.succeeded():
-                topic, payload = (
-                    f"gearwatch/{machine}/check",
-                    {"schema": SCHEMA, "machine": machine},
-                )
-                link.publish(topic, json.dumps(payload).encode(), retained=False)
-                return _await_answer(link, deadline, topic)
+                for topic, payload in messages:
+                    link.publish(topic, payload, retained=retained)
+                    if trouble := _await_answer(link, deadline, topic):
+                        break
+                return trouble
             if trouble and not versions.failed(trouble):
                 return trouble
         finally:
