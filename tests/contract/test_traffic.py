@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import time
 
 import cv2
 import numpy as np
@@ -143,3 +144,16 @@ def test_every_message_fits_its_schema_and_every_described_field_is_sent(
             Draft7Validator(SCHEMAS[name]).validate(newer)
             assert not STRICT[name].is_valid(newer)
             assert not STRICT[name].is_valid(poorer)
+
+
+def test_an_agent_that_stood_still_does_not_repeat_an_expired_healthy(start_agent, subscriber, ect):
+    sensor = vibration(ect, type="simulator")
+    agent = start_agent({"spare": sensor | {"required": False}, "housing": sensor})
+    subscriber.wait("verdict", state="healthy")
+    agent.process.send_signal(signal.SIGSTOP)
+    time.sleep(2.2)
+    mark = subscriber.mark()
+    agent.process.send_signal(signal.SIGCONT)
+    subscriber.wait("verdict", mark)
+    topics = [each.topic for each in subscriber.messages[mark:]]
+    assert HOUSING in topics[: topics.index("verdict")]

@@ -124,6 +124,8 @@ class Announcer:
         conditions = [each.condition(in_maintenance=work is not None) for each in sensors]
         if self._statuses.is_due((conditions, twin, work, self._problems())):
             self.status()
+        if any(e.decision.state != State.NO_SIGNAL and e.overdue_report() for e in sensors):
+            return  # the agent has stood still; the next tick withdraws what that sensor said
         said = [(each.name, each.decision.state, each.decision.label) for each in sensors]
         if self._verdicts.is_due((said, work, self._desk.tags)):
             self._machine_verdict()
