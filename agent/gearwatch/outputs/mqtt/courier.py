@@ -64,7 +64,7 @@ class Courier:
         while link and self.is_connected and len(in_flight) < link.window:
             if in_flight and self._is_alone:
                 return
-            # History leaves part of the window free, so that live news never waits for it.
+            # Late letters leave part of the window free, so that live news never waits.
             has_room = late_too and 4 * len(in_flight) < 3 * link.window
             if not (parcel := self._next or self._outbox.take(now, late_too=has_room)):
                 return

@@ -31,7 +31,7 @@ class Parcel:
     topic: str
     letter: Letter
     retained: bool
-    is_history: bool = False
+    is_late: bool = False
     is_retry: bool = False
     """It tries a topic that the broker has refused."""
 

@@ -145,12 +145,7 @@ class Link:
     def _read(self) -> None:
         try:
             self._client.loop_read()
-        except (
-            ValueError,
-            KeyError,
-            IndexError,
-            struct.error,
-        ):  # paho's, at bytes that make no sense
+        except (ValueError, LookupError, struct.error):  # paho's, at bytes that make no sense
             self.events.append(troubles.NOT_MQTT)
 
     def _connect(self) -> None:

@@ -1,4 +1,4 @@
-"""Decides what goes to the broker next: the present, then live news, then history."""
+"""Decides what goes to the broker next: the present, then live news, then the spool."""
 
 import math
 from collections import OrderedDict, deque
@@ -22,7 +22,7 @@ class _Hold:
     wait_s: float = _FIRST_HOLD_S
     is_open: bool = False
     oldest: Letter | None = None
-    """From the history. The others wait on disk until this one is accepted."""
+    """From the spool. The others wait on disk until this one is accepted."""
 
 
 class Outbox:
@@ -40,7 +40,7 @@ class Outbox:
         self._retained: deque[Letter] = deque()
         self._routine: deque[Letter] = deque()
         self._live: OrderedDict[int, Letter] = OrderedDict()  # waiting or sent; still owed
-        self._unkept: dict[int, Letter] = {}  # those of them that the history has no copy of
+        self._unkept: dict[int, Letter] = {}  # those of them that the spool has no copy of
         self._accepted: deque[tuple[float, Letter]] = deque(maxlen=_MAX_UNSAVED_AT_THE_BROKER)
 
     def __len__(self) -> int:
@@ -90,7 +90,7 @@ class Outbox:
             self.repeat(topic)
 
     def disconnect(self) -> None:
-        """All that was owed, sent or not, is now history."""
+        """All that was owed, sent or not, is now late."""
         self._is_connected = False
         self._keep_all()
         for queue in self._live, self._retained, self._routine:
@@ -141,7 +141,7 @@ class Outbox:
                 self._accepted.popleft()
         was_live = self._live.pop(letter.number, None) is not None
         was_kept = self._unkept.pop(letter.number, None) is None
-        if parcel.is_history or (was_live and was_kept):
+        if parcel.is_late or (was_live and was_kept):
             self.spool.forget(letter, now)
         if parcel.is_retry:
             del self.holds[parcel.topic]
@@ -186,12 +186,12 @@ class Outbox:
         while letter := self.spool.take(now, self._live_from, self.holds):
             present = self.present.get(letter.topic)
             if letter.payload or not (present and present.payload):
-                return Parcel(letter.late_topic, letter, not letter.payload, is_history=True)
+                return Parcel(letter.late_topic, letter, not letter.payload, is_late=True)
             self.spool.forget(letter, now)  # it would delete a topic that is in use again
         return None
 
     def _put_back(self, parcel: Parcel, hold: _Hold) -> None:
-        if parcel.is_history:
+        if parcel.is_late:
             hold.oldest = hold.oldest or parcel.letter
             self.spool.pass_over(parcel.letter)
         else:

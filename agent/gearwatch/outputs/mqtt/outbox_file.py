@@ -34,7 +34,6 @@ _LOG_BYTES = 2_000_000
 _STEP_BYTES, _STEP_ROWS, _STEP_PAGES = 128_000, 64, 32
 _CHORE_STEPS = 32
 _READ_ROWS = 400
-"""On a disk that it had filled, SQLite could not even delete."""
 _SMALLEST_PAGES = 2_000_000 // _PAGE_BYTES
 
 

@@ -29,9 +29,11 @@ from gearwatch.outputs.mqtt.spool import Spool
 
 log = logging.getLogger(__name__)
 
-_TICK_S = 0.1
+_TICK_S, _IDLE_TICK_S = 0.1, 0.5
+_PROMPT_LETTERS, _GATHER_S = 8, 0.002
+"""Past that many in a tick, letters gather: a wake-up costs twice what sending one does."""
 _FIRST_ANSWER_S = 1.0
-_LAST_HISTORY_S, _FAREWELL_S, _CLOSED_S = 0.25, 0.5, 1.0
+_LAST_LATE_S, _FAREWELL_S, _CLOSED_S = 0.25, 0.5, 1.0
 """All from the start of `close`."""
 _MAX_INBOX, _INTAKE = 20_000, 500
 _CONGESTED_LIVE, _CONGESTED_UNSAVED, _AMPLE_MESSAGE_BYTES = 500, 3000, 1500
@@ -64,6 +66,7 @@ class MqttOutput(Output):
         self._inbox: deque[Letter] = deque()
         self._requests: deque[Callable[[], None]] = deque()
         self._backlog = self._live_backlog = self._unsaved_count = self._turned_away_count = 0
+        self._taken_this_tick = 0
         self._refused_topics: list[str] = []
         self._unfit_topics: set[str] = set()
         self._tend_at, self._closing_at = -math.inf, math.inf
@@ -194,7 +197,7 @@ class MqttOutput(Output):
         courier, outbox, now = self._courier, self._outbox, time.monotonic()
         while self._requests:
             self._requests.popleft()()
-        self._take_in()
+        has_taken = self._take_in()
         was_connected = courier.is_connected
         courier.handle_news(now)
         if courier.is_connected and not was_connected:
@@ -206,25 +209,29 @@ class MqttOutput(Output):
         if errand := outbox.errand(now):
             self._clerk.send(errand)
         courier.dial(now)
-        courier.send(now, late_too=now < self._closing_at + _LAST_HISTORY_S)
+        courier.send(now, late_too=now < self._closing_at + _LAST_LATE_S)
         self._count()
         if not self._is_ready.is_set() and courier.has_tried and self._spool.has_looked:
             self._is_ready.set()
+        if has_taken and self._taken_this_tick > _PROMPT_LETTERS and not self._inbox:
+            time.sleep(_GATHER_S)
         self._wait()
 
-    def _take_in(self) -> None:
+    def _take_in(self) -> bool:
         count = min(len(self._inbox), _INTAKE)
         self._backlog += count
         self._live_backlog += count
         self._unsaved_count += count
+        self._taken_this_tick += count
         topic_count = len(self._outbox.present)
         for _ in range(count):
             self._outbox.add(self._inbox.popleft())
         if len(self._outbox.present) > topic_count:
             self._courier.subscribe()
+        return count > 0
 
     def _tend(self, now: float) -> None:
-        self._tend_at = now + _TICK_S
+        self._tend_at, self._taken_this_tick = now + _TICK_S, 0
         self._outbox.tend(now)
         for topic in self._listener.corrections(now):
             self._outbox.repeat(topic)
@@ -240,8 +247,7 @@ class MqttOutput(Output):
     def _wait(self) -> None:
         self._is_asleep = True  # before looking, so that whatever comes later rings the bell
         is_busy = self._inbox or self._requests or not self._clerk.outcomes.empty()
-        longest_s = _TICK_S if self._closing_at == math.inf else _TICK_S / 20
-        timeout_s = 0 if is_busy else min(longest_s, max(0, self._tend_at - time.monotonic()))
+        timeout_s = 0 if is_busy else self._time_to_spare_s()
         if link := self._courier.link:
             link.exchange(timeout_s, self._bell)
         else:
@@ -253,6 +259,13 @@ class MqttOutput(Output):
             with suppress(BlockingIOError):
                 self._bell.recv(4096)
 
+    def _time_to_spare_s(self) -> float:
+        if self._closing_at < math.inf:
+            return _TICK_S / 20
+        if self._courier.is_connected and not self._backlog and self._spool.is_settled:
+            return _IDLE_TICK_S
+        return max(0, self._tend_at - time.monotonic())
+
     def _adopt(self, config: MqttConfig) -> None:
         self._file.cap_mb = config.outbox_mb
         self._spool.hurry()
@@ -263,8 +276,8 @@ class MqttOutput(Output):
     def _is_done(self, now: float) -> bool:
         if now < self._closing_at:
             return False
-        wants_history = now < self._closing_at + _LAST_HISTORY_S
-        is_owed = self.backlog if wants_history else self.live_backlog or self._courier.in_flight
+        late_too = now < self._closing_at + _LAST_LATE_S
+        is_owed = self.backlog if late_too else self.live_backlog or self._courier.in_flight
         return not (is_owed and self._courier.is_connected and now < self._closing_at + _FAREWELL_S)
 
     def _finish(self, deadline: float) -> None:
