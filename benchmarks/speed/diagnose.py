@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import cycle, islice
@@ -44,7 +45,7 @@ def best_scripts(network: Path, threads: int) -> dict[str, Command]:
         for peer, opened in peers.PEERS.items():
             entrants[f"{peer} {size}"] = partial(opened(network, inputs.shape, threads), inputs)
             sizes[f"{peer} {size}"] = peer, size
-    times_ms = race(entrants, rounds=3)
+    times_ms = race(entrants, rounds=3, clock=time.perf_counter)
     ranked = [sizes[name] for name in sorted(times_ms, key=lambda e: times_ms[e] / sizes[e][1])]
     in_fp32 = next(each for each in ranked if each[0] in peers.IN_FP32)
     script: Command = [sys.executable, "-m", "benchmarks.speed.plain_diagnose"]

@@ -7,15 +7,16 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count, cycle
+from itertools import chain, count, cycle
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from benchmarks.runs import markdown
 from benchmarks.speed import peers
 from benchmarks.speed.inputs import KINDS, fresh_rig
-from gearwatch.config.simulator import Rig
+from gearwatch.config.simulator import Rig, ThermalFault
 from gearwatch.demo.show import BUNDLES
 from gearwatch.simulator.gearbox import Gearbox
 from gearwatch.simulator.thermal import ThermalScene
@@ -31,40 +32,42 @@ from gearwatch_models.vibration.analyser import VibrationAnalyser
 from gearwatch_models.vibration.windows import SignalFormat
 
 Work = Callable[[], object]
-_ROUNDS, _TURN_S, _RIG_COUNT = 15, 0.05, 5
+_ROUNDS, _TURN_S, _RIG_COUNT = 21, 0.05, 8
 _OUR_RUNTIME = "gearwatch's CPU runtime"
 
 
-def race(entrants: dict[str, Work], rounds: int = _ROUNDS) -> dict[str, float]:
-    """Each one's median, in ms. They take turns, so that a busy spell slows them all."""
-    medians_s: dict[str, list[float]] = {name: [] for name in entrants}
+def race(
+    entrants: dict[str, Work], rounds: int = _ROUNDS, clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
+    """Each one's mean in ms, in its median round. They take turns, so a busy spell slows all."""
+    means_s: dict[str, list[float]] = {name: [] for name in entrants}
     for _ in range(rounds):
         for name in random.sample(list(entrants), len(entrants)):
-            entrants[name]()  # fills the caches
-            times_s, deadline = [], time.perf_counter() + _TURN_S
-            while (started := time.perf_counter()) < deadline:
-                entrants[name]()
-                times_s.append(time.perf_counter() - started)
-            medians_s[name].append(statistics.median(times_s))
-    return {name: 1000 * statistics.median(each) for name, each in medians_s.items()}
+            work, calls = entrants[name], 0
+            work()  # fills the caches
+            started_s, deadline = clock(), time.perf_counter() + _TURN_S
+            while time.perf_counter() < deadline:
+                work()
+                calls += 1
+            means_s[name].append((clock() - started_s) / calls)
+    return {name: 1000 * statistics.median(each) for name, each in means_s.items()}
 
 
 def listening(model: Model, kind: str) -> Iterator[Verdict]:
-    """Long stretches of several rigs in turn, a hop at a time."""
-    streams = [
-        (
-            VibrationAnalyser(model, SignalFormat(5120, 1)),
-            Gearbox(fresh_rig(kind)).read(100 * 1024)[:, :1].copy().reshape(-1, 1024, 1),
-        )
-        for _ in range(_RIG_COUNT)
-    ]
-    return (each for stream, hops in cycle(streams) for hop in hops for each in stream.push(hop))
+    """Several rigs in turn, a hop at a time."""
+
+    def verdicts() -> Iterator[Verdict]:
+        analyser = VibrationAnalyser(model, SignalFormat(5120, 1))
+        hops = Gearbox(fresh_rig(kind)).read(100 * 1024)[:, :1].copy().reshape(-1, 1024, 1)
+        return chain.from_iterable(map(analyser.push, cycle(hops)))
+
+    return map(next, cycle([verdicts() for _ in range(_RIG_COUNT)]))
 
 
 def watching(model: Model, kind: str) -> Iterator[Verdict]:
     """A frame a second, with the warm-up's trends full. The unknown scene is upside down."""
-    rig = fresh_rig("faulty" if kind == "faulty" else "healthy")
-    scene = ThermalScene(Rig(seed=rig.seed, fault=rig.fault))  # at the one speed that is learnt
+    fault = random.choice(get_args(ThermalFault)[1:]) if kind == "faulty" else "healthy"
+    scene = ThermalScene(Rig(seed=fresh_rig(kind).seed, thermal_fault=fault))
     frames = [scene.frame(second)[:: -1 if kind == "unknown" else 1].copy() for second in range(40)]
     analyser = ThermalAnalyser(model)
     verdicts = map(analyser.push, map(Frame, cycle(frames), count()))
@@ -105,7 +108,7 @@ def _table(
         words = f"gearwatch, {kind} ({times / 500:.0%} `{state.word}`)"
         leads = [f"{each / times_ms[kind]:.1f}x" for each in fastest]
         rows.append([words, f"{times_ms[kind]:.3f}", *leads])
-    return markdown([title, "ms", "Lead on FP32", "Lead on the fastest"], rows)
+    return markdown([title, "CPU ms", "Lead on FP32", "Lead on the fastest"], rows)
 
 
 def tables(folder: Path) -> Iterator[str]:
