@@ -19,9 +19,10 @@ from gearwatch_calibration.recordings.recording import BLOCK_S, ReadOptions
 from gearwatch_models.errors import InputError, blamed_on
 from gearwatch_models.manifest import ThermalInput, VibrationInput
 from gearwatch_models.model import Model
-from gearwatch_models.thermal.analyser import DEFAULT_WARM_UP_S, ThermalAnalyser
+from gearwatch_models.thermal.analyser import ThermalAnalyser
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.thermal.indicators import ThermalMeter
+from gearwatch_models.thermal.warm_up import DEFAULT_WARM_UP_S
 from gearwatch_models.verdict import Decision, Indicators, Verdict
 from gearwatch_models.vibration.monitor import Result, VibrationMonitor
 

@@ -41,7 +41,7 @@ def diagnose(
         bool,
         typer.Option("--warm", help="The frames show a warmed-up machine: do not wait for that."),
     ] = False,
-    runtime: Runtime = RuntimeName.CPU,
+    runtime: Runtime = RuntimeName["cpu"],
 ) -> None:
     """Give verdicts for files."""
     from gearwatch_calibration.chronicle.chronicle import Chronicle

@@ -13,6 +13,7 @@ import typer
 
 from gearwatch_models.errors import InputError
 from gearwatch_models.folders import make_writable_folder
+from gearwatch_models.runtimes.choice import RUNTIMES
 
 if TYPE_CHECKING:
     from gearwatch_calibration.recordings.pictures import PictureOptions
@@ -68,12 +69,7 @@ Decimal = Annotated[
 ]
 
 
-class RuntimeName(str, Enum):
-    CPU = "cpu"
-    AUTO = "auto"
-    TENSORRT = "tensorrt"
-
-
+RuntimeName = Enum("RuntimeName", {name: name for name in RUNTIMES}, type=str)  # type: ignore[misc]
 Runtime = Annotated[
     RuntimeName, typer.Option(help="A GPU's first use waits for an engine's build.")
 ]

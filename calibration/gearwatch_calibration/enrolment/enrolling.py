@@ -19,9 +19,9 @@ from gearwatch_calibration.examples.cautions import (
 )
 from gearwatch_calibration.examples.runs import EMPTY_SHARE, STOPPED_SHARE, Examples
 from gearwatch_calibration.fitting.classes import (
-    PROTOTYPE_EXAMPLES,
     WITNESSES_PER_CLASS,
     embed_examples,
+    prototype_of,
 )
 from gearwatch_calibration.fitting.modalities import modality_of
 from gearwatch_calibration.fitting.normals import normals_of
@@ -144,6 +144,6 @@ def _widened(
     )
     head = classes.head
     if manifest.network.name == "mspnet":
-        prototype = embed(modality.features(examples.some(PROTOTYPE_EXAMPLES)).inputs).mean(axis=0)
+        prototype = prototype_of(examples, manifest.labels[-1], modality, embed)
         head = Head(np.vstack([head.weights, prototype]))
     return replace(classes, head=head, templates=templates, radii=np.stack([*classes.radii, radii]))

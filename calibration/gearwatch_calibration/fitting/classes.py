@@ -15,7 +15,7 @@ from gearwatch_models.labels import HEALTHY
 from gearwatch_models.manifest import Scoring
 from gearwatch_models.scoring import Classes, Head, Scorer, marks_of, tempered
 
-WITNESSES_PER_CLASS, PROTOTYPE_EXAMPLES = 20, 256
+WITNESSES_PER_CLASS, _PROTOTYPE_EXAMPLES = 20, 256
 _CHUNK = 256
 _TEMPERATURES = np.geomspace(1e-3, 1e3, 121)
 _DOUBTS = (0.005, 0.01, 0.02, 0.05, 0.1)
@@ -85,6 +85,12 @@ def classes_of(
     templates = fit_templates(stretches, labels, metric, modality)
     radii = RadiusFitter(metric, scoring, modality, plans).fit(stretches)
     return Classes(head, templates, metric, *radii), scoring
+
+
+def prototype_of(examples: Examples, label: str, modality: Modality, embed: Embed) -> Floats:
+    inputs = modality.features(examples.some_of(label, _PROTOTYPE_EXAMPLES)).inputs
+    prototype: Floats = embed(inputs).mean(axis=0)
+    return prototype
 
 
 def calibrate_confidence(

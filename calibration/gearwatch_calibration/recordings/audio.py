@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import soundfile
 
 from gearwatch_calibration.recordings.contents import (
@@ -35,9 +36,12 @@ class AudioContents(Contents):
 
     def _blocks(self, columns: list[int]) -> Iterator[Floats]:
         with self._open() as file:
+            # libsndfile's own conversion of 16 bits takes several times as long as NumPy's.
+            kind, step = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
+            is_whole = columns == list(range(file.channels))
             try:
-                while len(block := file.read(CHUNK_ROWS, dtype="float32", always_2d=True)):
-                    yield block.take(columns, axis=1)
+                while len(block := file.read(CHUNK_ROWS, dtype=kind, always_2d=True)):
+                    yield (block if is_whole else block.take(columns, axis=1)) * np.float32(step)
             except soundfile.LibsndfileError as error:
                 raise InputError(f"it is damaged: {error.error_string}") from error
 

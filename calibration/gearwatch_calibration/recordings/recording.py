@@ -149,7 +149,7 @@ class Recording(Selection):
             wanted = range(start + len(piece)) if self._wanted is None else self._wanted
             part = piece[max(wanted.start - start, 0) : max(wanted.stop - start, 0)]
             with np.errstate(over="ignore"):  # the signal checks report such values
-                part = (part if gains is None else part * gains).astype(np.float32)
+                part = (part if gains is None else part * gains).astype(np.float32, copy=False)
             yield part
             start += len(piece)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch.nn import functional
 
 from gearwatch_calibration.examples.loading import load_pictures
 from gearwatch_calibration.examples.runs import EMPTY_SHARE, Examples
-from gearwatch_calibration.fitting.classes import PROTOTYPE_EXAMPLES
+from gearwatch_calibration.fitting.classes import prototype_of
 from gearwatch_calibration.fitting.pictures import noisy, varied
 from gearwatch_calibration.recordings.dataset import find_entries
 from gearwatch_calibration.recordings.paths import THERMAL_SUFFIXES
@@ -101,9 +102,7 @@ class _MspNetRecipe(Recipe):
         losses = self._losses(network, pictures, targets)
         self._trainer.optimise(network, losses, schedule, is_trial=is_trial)
         prototypes = [
-            embed(
-                network, self.modality.features(examples.some_of(label, PROTOTYPE_EXAMPLES)).inputs
-            ).mean(axis=0)
+            prototype_of(examples, label, self.modality, partial(embed, network))
             for label in examples.labels
         ]
         return network, Head(np.stack(prototypes))

@@ -1,11 +1,24 @@
 """ONNX Runtime on the CPU."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import onnxruntime
 
 from gearwatch_models.arrays import Floats
+from gearwatch_models.errors import InputError
 from gearwatch_models.labels import plain_text
-from gearwatch_models.runtimes.base import INPUT, OUTPUT, Runtime, RuntimeFailedError, largest_batch
+from gearwatch_models.runtimes.base import (
+    INPUT,
+    OUTPUT,
+    Runtime,
+    RuntimeFailedError,
+    largest_batch,
+    verify,
+)
+
+if TYPE_CHECKING:
+    from gearwatch_models.bundle import Bundle
 
 _FATAL_ONLY = 4
 
@@ -52,3 +65,12 @@ class OnnxCpuRuntime(Runtime):
 
     def close(self) -> None:
         self._session = None
+
+
+def open_cpu(bundle: "Bundle", note: str | None = None, **_: object) -> Runtime:
+    try:
+        runtime = OnnxCpuRuntime(bundle.graphs["fp32"], note=note)
+        verify(runtime, bundle.reference)
+    except RuntimeFailedError as error:
+        raise InputError(f"the bundle is damaged: {error}") from error
+    return runtime

@@ -5,11 +5,9 @@ from gearwatch_models.manifest import ThermalInput
 from gearwatch_models.model import Model
 from gearwatch_models.thermal.features import contrast, picture, thermal_features
 from gearwatch_models.thermal.frames import Frame
-from gearwatch_models.thermal.regions import ambient_c, warm_part_c
+from gearwatch_models.thermal.regions import warm_part_c
 from gearwatch_models.thermal.warm_up import DEFAULT_WARM_UP_S, WarmUp
 from gearwatch_models.verdict import Decision, Score, State, Verdict
-
-__all__ = ["DEFAULT_WARM_UP_S", "MACHINE_STOPPED", "ThermalAnalyser"]
 
 _COLDEST_ROOM_C, _HOTTEST_ROOM_C = -30, 65
 
@@ -40,7 +38,7 @@ class ThermalAnalyser:
 
         veto = _NOTHING_IN_VIEW if contrast(small)[0] < self._spec.least_contrast else None
         if frame.kind == "celsius":
-            room_c = ambient_c(frame.clean_pixels, crop.ambient)
+            room_c = frame.ambient_c(crop.ambient)
             if reason := self._warm_up.reason_to_wait(frame.offset_s, warm_part_c(small), room_c):
                 veto = Decision(State.SETTLING, reason=reason)
             # The model sees only the rise, so it cannot notice that everything is far too hot.

@@ -7,7 +7,7 @@ from gearwatch_models.manifest import Crop, ThermalInput
 from gearwatch_models.scoring import Features
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.thermal.opencv import opencv
-from gearwatch_models.thermal.regions import Box, ambient_c
+from gearwatch_models.thermal.regions import Box
 
 _COARSE_PX, _HEAT_STEPS, _SHAPE_PX = 16, 12, 8
 _PATTERN_PX, _SAMPLES_PER_CELL = 6, 4
@@ -22,13 +22,12 @@ _HEAT_EDGES = np.round(_COARSE_PX**2 * (1 - np.linspace(1, 0, _HEAT_STEPS + 1) *
 def picture(frame: Frame, size_px: int, crop: Crop) -> Floats:
     """(planes, size, size): colours from 0 to 1, or the rise over ambient in degrees C."""
     cv2 = opencv()
-    pixels = frame.clean_pixels
-    wanted = Box(*crop.region or ()).of(pixels)
+    wanted = Box(*crop.region or ()).of(frame.clean_pixels)
     small: Floats = cv2.resize(wanted, (size_px, size_px), interpolation=cv2.INTER_AREA)
     if frame.kind == "colour":
         return small.transpose(2, 0, 1).astype(np.float32) / 255
     # The room changes more in a day than faults differ.
-    rise_c: Floats = small - np.float32(ambient_c(pixels, crop.ambient))
+    rise_c: Floats = small - np.float32(frame.ambient_c(crop.ambient))
     return rise_c[None]
 
 
@@ -60,9 +59,7 @@ def _centred_shape(cells: Floats) -> Floats:
     places = np.arange(_COARSE_PX)
     centre = [float(weights.sum(axis=axis) @ places / weights.sum()) for axis in (0, 1)]
     centred = cv2.getRectSubPix(warmth, (_COARSE_PX, _COARSE_PX), centre)
-    shape: Floats = cv2.resize(
-        centred, (_SHAPE_PX, _SHAPE_PX), interpolation=cv2.INTER_AREA
-    ).ravel()
+    shape: Floats = cv2.resize(centred, (_SHAPE_PX, _SHAPE_PX), interpolation=cv2.INTER_AREA)
     return shape.ravel()
 
 

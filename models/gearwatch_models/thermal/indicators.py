@@ -4,7 +4,7 @@ from typing import Any
 
 from gearwatch_models.errors import InputError
 from gearwatch_models.thermal.frames import Frame
-from gearwatch_models.thermal.regions import Box, Region, ambient_c
+from gearwatch_models.thermal.regions import Box, Region
 from gearwatch_models.thermal.warm_up import Trend
 from gearwatch_models.verdict import Indicators
 
@@ -24,7 +24,7 @@ class ThermalMeter:
                 frame.offset_s, {"unit": "raw", "mean": _rounded(frame.pixels.mean())}
             )
         celsius = frame.clean_pixels
-        room_c = ambient_c(celsius, self._ambient)
+        room_c = frame.ambient_c(self._ambient)
         values: dict[str, Any] = {
             "unit": "C",
             "mean": _rounded(celsius.mean()),

@@ -1,4 +1,4 @@
-"""The runtime of one sensor on a machine with a GPU: the engine when there is one, else the CPU."""
+"""A model's runtime on a machine with a GPU: the engine when there is one, else the CPU."""
 
 import hashlib
 import threading
