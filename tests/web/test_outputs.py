@@ -1,5 +1,6 @@
 """The contract that every output in the table passes, alone and behind the fan-out."""
 
+import math
 import socket
 import threading
 import time
@@ -16,7 +17,7 @@ from gearwatch.outputs.fan_out import FanOut
 from tests.support.waiting import wait_for
 
 SENSORS = {"housing": {"type": "vibration", "source": {"type": "simulator"}}}
-STATUS = Message("status", {"run": "abc", "online": True}, retained=True)
+STATUS = Message("status", {"run": "abc", "online": True, "sensors": {}}, retained=True)
 
 
 def config_with(**sections):
@@ -52,7 +53,9 @@ def test_an_output_never_waits_or_fails_and_leaves_nothing_behind(
             started = time.monotonic()
             for seq in range(200):
                 output.publish(Message("verdict", {"run": "abc", "seq": seq}))
-            output.publish(Message("sensor/housing/indicators", {"rms": [float("nan")]}))
+            output.publish(
+                Message("sensor/housing/indicators", {"sensor": "housing", "rms": [math.nan]})
+            )
             output.publish(Message("alarm/never", {}, retained=True))
             output.publish(STATUS)
             assert time.monotonic() - started < 0.5

@@ -16,7 +16,7 @@ def demo(
         bool, typer.Option("--embedded-broker", help="Even if mosquitto is installed.")
     ] = False,
 ) -> None:
-    """Watch a simulated gearbox fail. Needs no hardware, torch or network."""
+    """Watch a simulated gearbox fail, also on the live page. Needs no hardware or network."""
     from gearwatch.demo.show import Show
 
     show = Show(seconds, port, embedded_broker=embedded_broker)

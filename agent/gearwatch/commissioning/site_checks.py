@@ -1,4 +1,4 @@
-"""The state folder and the broker."""
+"""The state folder, the page and the broker."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 from gearwatch.commissioning.findings import Finding
 from gearwatch.config.load import load_config
 from gearwatch.config.machine import MachineConfig
+from gearwatch.config.web import WebConfig
 from gearwatch.control.client import RunningAgent, running_agents
 from gearwatch.outputs.mqtt.visit import try_broker
 from gearwatch.store.folder import state_folder
@@ -20,6 +21,8 @@ _FEW_MESSAGES = 20
 
 
 def state_findings(config: MachineConfig, agent: RunningAgent | None) -> Iterator[Finding]:
+    if config.web and not agent:  # one that runs has the port, and lists its trouble with it
+        yield _page_finding(config.web)
     if agent:  # it may be another user, whose folder only it can try
         problems = agent.ask("state")["status"]["problems"]
         for part, why in problems.items():
@@ -45,6 +48,21 @@ def state_findings(config: MachineConfig, agent: RunningAgent | None) -> Iterato
         yield Finding("note", _SUBJECT, text, f"It may grow to {most_mb / 1000:.1f} GB: make room")
     else:
         yield Finding("ok", _SUBJECT, text)
+
+
+def _page_finding(web: WebConfig) -> Finding:
+    from gearwatch.web.server import listening_socket
+
+    try:
+        token = web.read_token()
+        listening_socket(web).close()
+    except InputError as error:
+        return Finding("FAIL", "page", str(error), "Or check as a user who has the token")
+    except OSError as error:
+        return Finding("FAIL", "page", str(error), "Set another `web.host` or `web.port`")
+    return Finding(
+        "ok", "page", f"will be at http://{web.address}/" + ", with a token" * bool(token)
+    )
 
 
 def broker_finding(path: Path, agent: RunningAgent | None) -> Finding:

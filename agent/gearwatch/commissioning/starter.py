@@ -41,6 +41,7 @@ class Starter:
             "# All keys are in docs/configuration.md. After an edit, run `gearwatch check` on it.",
             f"machine: {as_yaml(self.machine)}    # its topics are under gearwatch/<machine>/",
             f"mqtt: {as_yaml(self.mqtt)}",
+            "# web: {port: 8420}    # a live page at http://127.0.0.1:8420/; see docs/page.md",
             "",
             "sensors:",
             *self._accelerometer(),

@@ -14,6 +14,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from gearwatch.cli.terminal import say
 from gearwatch.config.machine import MachineConfig
+from gearwatch.config.web import DEFAULT_PORT
 from gearwatch.daemon.agent import Agent
 from gearwatch.demo.broker import HOST, find_mosquitto, free_port, local_broker
 from gearwatch_models.errors import GearwatchError
@@ -23,9 +24,14 @@ _ROOT = "gearwatch/demo"
 _SHORTEST_ACT_S = 3.0
 _SUBSCRIBE_LIMIT_S = 5
 _COLUMNS = "{:<11} {:<10} {:<21} {:<11} {:<15} {}"
+_GEARS = {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}
+_BALLS = {"elements": 9, "element_diameter": 7.94, "pitch_diameter": 39.04}
+DRIVETRAIN = {"stages": [{"planetary": _GEARS}], "bearings": {"input": {"geometry": _BALLS}}}
 
 
-def demo_config(seconds: float, act_s: float, port: int, state_folder: str) -> MachineConfig:
+def demo_config(
+    seconds: float, act_s: float, port: int, page_port: int, state_folder: str
+) -> MachineConfig:
     rig = {
         "type": "simulator",
         "duration_s": seconds,
@@ -41,13 +47,16 @@ def demo_config(seconds: float, act_s: float, port: int, state_folder: str) -> M
         "model": BUNDLES / "mspnet.gwm",
         "source": {**rig, "rate_hz": 4},
         "max_warm_up_s": 0,
+        "regions": {"casing": {"box": [0.2, 0.21, 0.8, 0.79]}},
     }
     return MachineConfig.model_validate(
         {
             "machine": "demo",
             # The embedded broker leaves an MQTT 5 client waiting for seconds.
             "mqtt": {"host": HOST, "port": port, "protocol": "3.1.1"},
+            "web": {"host": HOST, "port": page_port},
             "runtime": "cpu",
+            "drivetrain": DRIVETRAIN,
             "state_dir": state_folder,
             "sensors": {"housing": housing, "camera": camera},
         }
@@ -60,8 +69,14 @@ class Show:
         logging.getLogger("gearwatch.daemon.desk").setLevel(logging.ERROR)
         self._act_s = max(seconds / 3, _SHORTEST_ACT_S)
         self._port = free_port(port)
+        try:
+            self._page_port = free_port(None if self._port == DEFAULT_PORT else DEFAULT_PORT)
+        except GearwatchError:
+            self._page_port = free_port()
         self._state = tempfile.TemporaryDirectory(prefix="gearwatch-demo-")
-        self._agent = Agent(demo_config(seconds, self._act_s, self._port, self._state.name))
+        self._agent = Agent(
+            demo_config(seconds, self._act_s, self._port, self._page_port, self._state.name)
+        )
         self._mosquitto = None if embedded_broker else find_mosquitto()
         self._last_window = ""
 
@@ -74,6 +89,8 @@ class Show:
                 "All of this is simulated: a planetary gearbox at 1800 rpm, and both its sensors.\n"
                 f"At {self._act_s:.0f} s a gear tooth chips. At {2 * self._act_s:.0f} s the gear "
                 "is replaced, and a bearing's outer race cracks.\n\n"
+                f"The live page is at http://{HOST}:{self._page_port}/ while this runs. "
+                "For longer: --seconds 180\n\n"
                 f"The broker is {'mosquitto' if self._mosquitto else 'embedded'}. To listen in:\n"
                 f"  mosquitto_sub -h {HOST} -p {self._port} -t 'gearwatch/#' -v\n\n"
                 f"Received on {_ROOT}/verdict:\n"

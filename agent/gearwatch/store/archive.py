@@ -1,6 +1,7 @@
 """A folder of captures or snapshots, each in a folder of its own, kept under a size."""
 
 import errno
+import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,20 @@ class _Index(BaseModel):
     order: int
     """Counts up, whatever the clock does."""
     first_of_episode: bool
+
+
+def stored_names(folder: Path) -> list[str]:
+    """The newest first, for any thread. Names start with their time."""
+    return sorted((index.parent.name for index in folder.glob(f"*/{_INDEX_NAME}")), reverse=True)
+
+
+def stored_files(folder: Path, name: str) -> list[Path]:
+    """None unless an archive made that folder. Links and unfinished files are left out."""
+    place = folder / name
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or not (place / _INDEX_NAME).is_file():
+        return []
+    files = (each for each in place.iterdir() if each.is_file() and not each.is_symlink())
+    return sorted(each for each in files if not each.name.startswith("."))
 
 
 class Archive:

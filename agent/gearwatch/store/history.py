@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -117,26 +117,33 @@ class History:
         return connection.execute(f"DELETE FROM rows WHERE id IN ({oldest})").rowcount
 
 
-def read_rows(
-    folder: Path, since: float, until: float
-) -> Iterator[tuple[int, str, str, dict[str, Any]]]:
-    """In order of time. It reads a little at a time, so that the agent can write in between."""
+@contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Each query must be short, since the agent cannot write during one."""
     path = folder / HISTORY_NAME
     if not path.exists():
         raise InputError(f"there is no history in {folder}")
-    query = (
-        "SELECT time, era, id, sensor, json FROM rows WHERE (time, era, id) > (?, ?, ?) "
-        f"AND time < ? ORDER BY time, era, id LIMIT {_READ_ROWS}"
-    )
     try:
         # Writable where that is allowed, since a crash can leave a write to be rolled back.
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", 10, uri=True)) as file:
             if file.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise InputError(f"{path} is from a later gearwatch. Upgrade this one")
-            place: tuple[Any, ...] = (since - ROW_S, "\uffff", 0)
-            while rows := file.execute(query, (*place, until)).fetchall():
-                for time, era, _, sensor, text in rows:
-                    yield time, era, sensor, json.loads(text)
-                place = rows[-1][:3]
+            yield file
     except (sqlite3.Error, ValueError) as error:
         raise GearwatchError(f"cannot read {path}: {error}") from error
+
+
+def read_rows(
+    folder: Path, since: float, until: float
+) -> Iterator[tuple[int, str, str, dict[str, Any]]]:
+    """In order of time."""
+    query = (
+        "SELECT time, era, id, sensor, json FROM rows WHERE (time, era, id) > (?, ?, ?) "
+        f"AND time < ? ORDER BY time, era, id LIMIT {_READ_ROWS}"
+    )
+    with reading(folder) as file:
+        place: tuple[Any, ...] = (since - ROW_S, "\uffff", 0)
+        while rows := file.execute(query, (*place, until)).fetchall():
+            for time, era, _, sensor, text in rows:
+                yield time, era, sensor, json.loads(text)
+            place = rows[-1][:3]

@@ -6,6 +6,7 @@ from collections.abc import Container
 from typing import Any
 
 from gearwatch.outputs.base import Message
+from gearwatch.web.metrics import Metrics
 
 Fields = dict[str, Any]
 
@@ -14,10 +15,12 @@ class Board:
     """The main thread writes, and any may read."""
 
     def __init__(self) -> None:
+        self.metrics = Metrics()
         self._latest: dict[str, Fields] = {}
         self._verdict: tuple[Fields | None, float] = (None, -math.inf)
 
     def pin(self, message: Message) -> None:
+        self.metrics.observe(message)
         if message.topic == "verdict":
             self._verdict = (message.payload, time.monotonic())
         elif message.payload:

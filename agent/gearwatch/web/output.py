@@ -18,8 +18,7 @@ class WebOutput(Output):
     """Nothing that goes wrong with it stops the verdicts."""
 
     def __init__(self, context: Context) -> None:
-        self._board = Board()
-        self._routes = Routes(context, self._board)
+        self._context, self._config, self._board = context, context.config, Board()
         self._server: Server | None = None
         self._settings: tuple[WebConfig, str | None] | None = None
         self._refusal: str | None = None
@@ -29,7 +28,7 @@ class WebOutput(Output):
 
     def configure(self, config: MachineConfig) -> None:
         assert config.web
-        self._routes.config = config
+        self._config = config
         self._board.keep_only(config.sensors)
         try:
             token, self._refusal = config.web.read_token(), None
@@ -41,7 +40,8 @@ class WebOutput(Output):
         if (config.web, token) != self._settings:
             self.close()
             self._settings = (config.web, token)
-            self._server = Server(config.web, partial(self._routes.app, config.web.names, token))
+            routes = Routes(self._context, self._board, lambda: self._config)
+            self._server = Server(config.web, partial(routes.app, config.web.names, token))
 
     def publish(self, message: Message) -> None:
         self._board.pin(message)
