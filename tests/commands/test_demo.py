@@ -1,5 +1,8 @@
+import re
 import signal
+import socket
 import subprocess
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from gearwatch.demo.show import BUNDLES
 from gearwatch_models.bundle import load_bundle
 from tests.support.commands import GEARWATCH, is_alive, succeeds
+from tests.support.web import get, wait_until_working
 
 
 @pytest.mark.parametrize(
@@ -32,6 +36,19 @@ def test_ctrl_c_ends_the_demo_and_its_broker():
         demo.send_signal(signal.SIGINT)
         assert demo.wait(2) == 0
     assert not is_alive(broker)
+
+
+def test_the_demo_links_to_its_page_even_if_the_usual_port_is_taken():
+    with ExitStack() as stack:
+        with suppress(OSError):  # another test's demo has it
+            stack.enter_context(socket.create_server(("127.0.0.1", 8420)))
+        command = [*GEARWATCH, "demo"]
+        demo = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        stack.callback(demo.terminate)
+        links = (re.search(r"http://127.0.0.1:(\d+)/", line) for line in demo.stdout)
+        port = int(next(filter(None, links))[1])
+        wait_until_working(port)
+        assert get(port, "/api/now").fields["verdict"]["source"] == "simulated"
 
 
 def test_its_bundles_are_small_and_have_seen_only_the_simulator():

@@ -60,9 +60,8 @@ def _page_finding(web: WebConfig) -> Finding:
         return Finding("FAIL", "page", str(error), "Or check as a user who has the token")
     except OSError as error:
         return Finding("FAIL", "page", str(error), "Set another `web.host` or `web.port`")
-    return Finding(
-        "ok", "page", f"will be at http://{web.address}/" + ", with a token" * bool(token)
-    )
+    text = f"will be at http://{web.address}/"
+    return Finding("ok", "page", f"{text}, with a token" if token else text)
 
 
 def broker_finding(path: Path, agent: RunningAgent | None) -> Finding:

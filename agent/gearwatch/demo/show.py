@@ -47,7 +47,7 @@ def demo_config(
         "model": BUNDLES / "mspnet.gwm",
         "source": {**rig, "rate_hz": 4},
         "max_warm_up_s": 0,
-        "regions": {"casing": {"box": [0.2, 0.21, 0.8, 0.79]}},
+        "regions": {"casing": {"box": [0.24, 0.27, 0.8, 0.77]}},
     }
     return MachineConfig.model_validate(
         {

@@ -7,15 +7,20 @@ import { clock, duration, evidenceOf, joined, moment, sourceWord, sureness } fro
 
 const MOST_NAMES = 3, MOST_EVIDENCE = 4;
 
+// The ribbon keeps the state in sight once the banner has scrolled away.
+new IntersectionObserver((seen) => (byId("ribbon").hidden = seen.at(-1).isIntersecting))
+  .observe(byId("state"));
+
 export function showBanner(contact) {
   const { status, overview } = contact;
   // Out of sight it cannot be taken back in time, so only bad news is shown there.
   const isLive = status === "live" && !document.hidden;
   const said = isLive ? overview.verdict : { state: status === "live" ? "waiting" : status };
   document.body.dataset.contact = isLive ? "live" : said.state;
-  byId("banner").dataset.state = said.state;
+  byId("banner").dataset.state = byId("ribbon").dataset.state = said.state;
   showTab(status === "live" && overview.verdict.code > 0 ? overview.verdict : said, overview);
   fill(byId("symbol"), symbol(said.state));
+  fill(byId("ribbon"), symbol(said.state), titleFor(said, overview));
   fill(byId("state"), headline(said));
   fill(byId("reason"), isLive ? reasonFor(overview) : whyNotLive(contact));
   fill(byId("evidence"), (isLive ? evidence(overview) : []).map((text) => make("li", text)));
@@ -24,9 +29,13 @@ export function showBanner(contact) {
   return isLive;
 }
 
+function titleFor(said, overview) {
+  const word = said.state !== "waiting" && headline(said);
+  return joined(word, overview?.machine ?? "gearwatch", sourceWord(overview?.verdict.source));
+}
+
 function showTab(said, overview) {
-  const word = said.state === "waiting" ? null : headline(said);
-  document.title = joined(word, overview?.machine ?? "gearwatch", sourceWord(overview?.verdict.source));
+  document.title = titleFor(said, overview);
   const url = iconUrl(said.state);
   if (byId("icon").href !== url) byId("icon").href = url;
 }

@@ -3,16 +3,16 @@
 import { font } from "./chart.js";
 import { colour } from "./dom.js";
 
-const PEAK_SHARE = 0.2;
+const PEAK_SHARE = 0.2, SLIP = 0.02;
 
-/** Names go first to the evidence, which is bold, then to lines that lie on a peak. */
+/** Names go first to the evidence, which is bold, then to the lines nearest to a peak. */
 export function rankedMarks({ hz, amplitudes, marks }, evidence) {
   const least = PEAK_SHARE * Math.max(...amplitudes);
+  const peaksHz = hz.filter((_, n) => amplitudes[n] > least);
   const ranked = marks.map((mark) => {
-    const next = Math.max(hz.findIndex((each) => each >= mark.hz), 1);
-    const isOnPeak = Math.max(amplitudes[next - 1], amplitudes[next]) > least;
+    const miss = Math.min(...peaksHz.map((each) => Math.abs(each / mark.hz - 1)));
     const isTelling = evidence.some((each) => each.indicator === mark.indicator);
-    return { ...mark, isTelling, rank: mark.harmonic - 10 * isOnPeak - 100 * isTelling };
+    return { ...mark, isTelling, rank: (miss < SLIP ? miss : mark.harmonic) - 10 * isTelling };
   });
   return ranked.sort((a, b) => a.rank - b.rank);
 }

@@ -72,6 +72,10 @@ async function load() {
   fill(title, "Trends", make("span.faint", ` · ${note}`));
   if (hasFailed) return;
   const end = Math.floor(trend.until / ROW_S) * ROW_S;
+  const earliest = trend.starts.find((_, n) => trend.states[n] !== null) ?? end;
+  // A new rig's first minutes would be a sliver of the usual span.
+  const isYoung = shownVersion < 0 && spanS > SPANS[0][0] && earliest > end - SPANS[0][0];
+  if (isYoung) return chooseSpan(SPANS[0][0]);
   const options = { range: [end - spanS, end], isNew: shownVersion !== version };
   shownVersion = version;
   strip.show(trend, options);
