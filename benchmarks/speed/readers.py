@@ -84,4 +84,6 @@ def tables(folder: Path) -> Iterator[str]:
 if __name__ == "__main__":
     kind, name, side = sys.argv[1:]
     reader = partial(read, kind) if side == "ours" else (SIGNALS | FRAMES)[kind].read
-    print(min(timeit.repeat(partial(reader, Path(name)), repeat=3, number=1)))
+    path = Path(name)
+    # Touched, so that gearwatch does not reuse a file that it has loaded whole.
+    print(min(timeit.repeat(partial(reader, path), path.touch, repeat=3, number=1)))
