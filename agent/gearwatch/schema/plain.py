@@ -32,6 +32,7 @@ def schema_of(kind: Any) -> Schema:
     definitions = whole.pop("$defs", {})
 
     def simplify(schema: Schema) -> Schema:
+        schema |= schema.pop("allOf", [{}])[0]  # pydantic 2.8 wraps a described reference in it
         if reference := schema.pop("$ref", None):
             return rewritten(definitions[reference.rpartition("/")[2]], simplify) | schema
         schema.pop("discriminator", None)
