@@ -31,7 +31,10 @@ def write_documents(folder: Path) -> list[Path]:
 
 def _text(schema: Schema) -> str:
     head = {"$schema": _DRAFT_7, "title": schema["title"]}
-    return json.dumps(head | rewritten(schema, _without_links), indent="\t") + "\n"
+    text = json.dumps(head | rewritten(schema, _without_links), indent="\t")
+    for innermost in r"\[\n(?:.*[^[{\n]\n)+?\t*]", r"{\n(?:.*[^[{\n]\n)+?\t*}":  # each on one line
+        text = re.sub(innermost, lambda found: json.dumps(json.loads(found[0])), text)
+    return text + "\n"
 
 
 def _without_links(schema: Schema) -> Schema:

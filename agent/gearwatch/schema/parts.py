@@ -34,7 +34,7 @@ Rpm = Annotated[
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, protected_namespaces=())
 
 
 class Sender(Part):
