@@ -21,6 +21,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=PARTS, action="append", help="may be given again")
     # Before NumPy loads. A peer that is to have more threads asks for them itself.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     for name in parser.parse_args().only or PARTS:
         print(f"### {PARTS[name]}", end="\n\n", flush=True)
         with TemporaryDirectory() as folder:

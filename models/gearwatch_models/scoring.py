@@ -99,7 +99,7 @@ class Scorer:
         return Judgement(probabilities, novelties, noise_levels, whitened)
 
     def is_familiar(self, scores: list[Score], label: int, limit: float) -> bool:
-        """Whether the novelty of their mean is within the limit, which is 1 at most.
+        """Whether the novelty of their mean is within the limit.
 
         The mean shows a difference that each window's own scatter hides.
         """

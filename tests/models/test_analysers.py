@@ -14,6 +14,7 @@ from gearwatch_models.runtimes.base import Runtime, RuntimeFailedError
 from gearwatch_models.thermal.analyser import ThermalAnalyser
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.vibration.analyser import VibrationAnalyser
+from gearwatch_models.vibration.features import vibration_features
 from gearwatch_models.vibration.windows import SignalFormat
 from tests.support.needs import real_data
 from tests.support.signals import gearbox_g, noise, tone
@@ -200,3 +201,17 @@ def test_threads_that_share_a_model_get_what_each_would_alone(ect_model):
     signals = [gearbox_g(8), gearbox_g(8, fault="outer"), gearbox_g(8, fault="miss"), noise(8)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(verdicts, signals)) == [verdicts(each) for each in signals]
+
+
+def test_the_batch_changes_no_score_of_windows_that_are_in_doubt(ect_model):
+    faults = ("healthy", "root", "chipped", "ball")
+    samples = [gearbox_g(2, fault=each) + noise(2, rms=rms) for each in faults for rms in (0, 0.2)]
+    windows = np.concatenate(samples).reshape(-1, 1, 2048)
+    features = vibration_features(windows, ect_model.bundle.manifest.input)
+    embeddings = ect_model.runtime.run(features.inputs)
+    together = ect_model.score_embedded(embeddings, features.signatures)
+    assert any(max(each.probabilities.values()) < 0.9 for each in together)
+    for embedding, signature, score in zip(embeddings, features.signatures, together, strict=True):
+        (alone,) = ect_model.score_embedded(embedding[None], signature[None])
+        assert alone.probabilities == pytest.approx(score.probabilities, abs=1e-10)
+        assert alone.novelty == pytest.approx(score.novelty, abs=1e-10)

@@ -12,7 +12,7 @@ from gearwatch_models.vibration.changes import changed_bands
 from gearwatch_models.vibration.features import loudest_rms, vibration_features
 from gearwatch_models.vibration.windows import SignalFormat, Window, Windower
 
-_MOST_WINDOWS, _MOST_SAMPLES = 32, 2**20  # in one batch
+_MOST_WINDOWS, _MOST_SAMPLES = 64, 2**20  # in one batch
 _STOPPED = Decision(State.STOPPED, reason="far quieter than the machine ever was when running")
 
 
