@@ -15,12 +15,14 @@ import resource
 import select
 import signal
 import statistics
+import struct
 import sys
 import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from itertools import cycle
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -39,6 +41,7 @@ PERIOD_S = 10.0
 """Of the slowest topics, `status` and `spectrum`."""
 KEEPALIVE_S = MqttConfig().keepalive_s
 _HEADER = ("schema", "machine", "run", "seq", "time")
+_PUBLISH_AT_QOS_1, _PUBACK_BYTES = 0x32, 4
 
 
 @dataclass(frozen=True)
@@ -70,46 +73,50 @@ def _tail(fields: dict[str, Any]) -> str:
 class _Machine:
     def __init__(self, name: str, port: int, script: Script) -> None:
         self.name, self._sent = name, Counter[str]()
-        # 3.1.1, in which paho takes less of the CPU that the broker and the watchers need.
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2, name)
         will = payload(name, online=False, reason="connection lost")
         self.client.will_set(f"gearwatch/{name}/status", will, qos=1, retain=True)
         self.client.connect(HOST, port, KEEPALIVE_S)
+        self.socket = self.client.socket()
+        self.socket.setblocking(True)
+        self.client.loop_read()
+        assert self.client.is_connected()
+        self._packet_ids = cycle(range(1, 2**16))
         for topic, fields in script.greeting:
             self.publish(topic, _tail(fields))
 
     def publish(self, topic: str, tail: str) -> None:
+        """At QoS 1. Through paho, 2,000 machines would take the CPU that is being measured."""
         self._sent[topic] += 1
         text = (
             f'{{"schema":1,"machine":"{self.name}","run":"first","seq":{self._sent[topic]},'
             f'"time":"{utc_text(time.time())}",{tail}'
         )
         is_retained = topic.startswith(("status", "alarm/"))
-        self.client.publish(f"gearwatch/{self.name}/{topic}", text, qos=1, retain=is_retained)
+        path = f"gearwatch/{self.name}/{topic}".encode()
+        body = struct.pack(f"!H{len(path)}sH", len(path), path, next(self._packet_ids))
+        body += text.encode()
+        size, header = len(body), bytearray([_PUBLISH_AT_QOS_1 | is_retained])
+        while size:
+            size, digit = divmod(size, 128)
+            header.append(digit + 128 * bool(size))
+        self.socket.sendall(header + body)
 
 
 def play(names: list[str], port: int, script: Script, orders: Connection) -> None:
     """An order is a fault's label for the first machine, or None. Each is answered with the
     time, and the number of messages that the broker has acknowledged."""
     machines = [_Machine(name, port, script) for name in names]
-    acknowledged = 0
-
-    def count(*_: object) -> None:
-        nonlocal acknowledged
-        acknowledged += 1
-
-    clients, poller = {}, select.epoll()
+    answer_bytes, poller = 0, select.epoll()
     for each in machines:
-        each.client.on_publish = count
-        clients[each.client.socket().fileno()] = each.client
-        poller.register(each.client.socket(), select.EPOLLIN)
+        poller.register(each.socket, select.EPOLLIN)
     verdict = next(fields for _, topic, fields in script.beats if topic == "verdict")
     beats = [(at_s, topic, _tail(fields)) for at_s, topic, fields in script.beats]
     start, fault = time.monotonic(), None
     due = [(start + number / len(machines), number, 0) for number in range(len(machines))]
     while True:
         for descriptor, _ in poller.poll(max(0, due[0][0] - time.monotonic())):
-            clients[descriptor].loop_read()
+            answer_bytes += len(os.read(descriptor, 4096))
         for _ in range(100):
             if due[0][0] > time.monotonic():
                 break
@@ -124,7 +131,7 @@ def play(names: list[str], port: int, script: Script, orders: Connection) -> Non
             if label:
                 fault = _tail(verdict | {"state": "fault", "code": 5, "label": label})
                 machines[0].publish("verdict", fault)
-            orders.send((now, acknowledged))
+            orders.send((now, answer_bytes // _PUBACK_BYTES))
 
 
 class _Player:
@@ -133,6 +140,7 @@ class _Player:
         self._orders, theirs = context.Pipe()
         self.process = context.Process(target=play, args=(names, port, script, theirs))
         self.process.start()
+        theirs.close()
 
     def order(self, label: str | None = None) -> tuple[float, int]:
         self._orders.send(label)
