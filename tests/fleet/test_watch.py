@@ -58,10 +58,6 @@ def send(client, topic, text=b"x", **options):
     client.publish(topic, text, qos=1, **options).wait_for_publish(10)
 
 
-def listen_until(watcher, condition):
-    return wait_for(lambda: watcher.listen(0.05) or condition(), timeout_s=30)
-
-
 def test_a_real_agent_through_a_freeze_a_lost_broker_and_its_death(start_agent, broker, stack):
     agent = start_agent(SENSORS, **SETTINGS)
     where = ("--host", HOST, "--port", broker.port)
@@ -107,7 +103,12 @@ def test_no_retained_alarm_is_lost_to_the_brokers_default_queue(tmp_path, stack,
             client.publish(f"gearwatch/{name}/alarm/{number}", alarm, retain=True)
     send(client, "done")
     watcher = stack.enter_context(closing(Watcher(MqttConfig(host=HOST, port=broker.port))))
-    listen_until(watcher, lambda: sum(len(r.alarms) for r in watcher.board.rows(present())) == 5000)
+
+    def has_all():
+        watcher.listen(0.05)
+        return sum(len(row.alarms) for row in watcher.board.rows(present())) == 5000
+
+    wait_for(has_all, timeout_s=30)
 
 
 def test_a_refused_subscription_is_an_error(tmp_path, stack):
@@ -231,9 +232,27 @@ def test_a_shared_subscription_gives_each_message_to_one_consumer(broker, log_in
     assert all(map(numbers, logs))
 
 
-def test_deleting_its_status_takes_a_machine_off_the_table(broker, log_in, stack):
-    send(log_in(broker.port), "gearwatch/rig4/status", payload("rig4", online=True), retain=True)
-    watcher = stack.enter_context(closing(Watcher(MqttConfig(host=HOST, port=broker.port))))
-    listen_until(watcher, lambda: watcher.board.rows(present()))
+def test_deleting_its_status_takes_a_machine_out(broker, log_in, stack, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    status = payload("rig4", online=False, reason="歯車\x1b[2J")
+    send(log_in(broker.port), "gearwatch/rig4/status", status, retain=True)
+    watch = stack.enter_context(closing(Watch("--host", HOST, "--port", broker.port)))
+    watch.wait(re.escape(r"offline  rig4  ??\x1b[2J"))
     assert run_as_printed("-r -n", broker.port).wait(10) == 0
-    listen_until(watcher, lambda: not watcher.board.rows(present()))
+    watch.wait("offline  rig4  its status was deleted")
+
+
+def test_tls_verifies_the_broker(tmp_path, stack):
+    words = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out pem "
+        f"-subj /CN=broker -addext subjectAltName=IP:{HOST}"
+    )
+    subprocess.run([program("openssl"), *words.split()], cwd=tmp_path, check=True)
+    pem = tmp_path / "pem"
+    broker = Mosquitto(tmp_path, f"certfile {pem}\nkeyfile {tmp_path / 'key'}").start()
+    stack.callback(broker.kill)
+    where = ["--host", HOST, "--port", str(broker.port)]
+    status = ["-t", "gearwatch/rig/status", "-r", "-m", payload("rig", online=False)]
+    subprocess.run([program("mosquitto_pub"), *where, "--cafile", pem, *status], check=True)
+    stack.enter_context(closing(Watch(*where, "--ca-file", pem))).wait("offline  rig")
+    assert_refused(gearwatch("watch", *where, "--tls", "--once"), "cannot be trusted", exit_code=1)

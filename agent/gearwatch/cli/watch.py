@@ -1,5 +1,6 @@
 """`gearwatch watch`."""
 
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -44,10 +45,11 @@ def watch(
     if config and given:
         raise InputError("give the broker either in a file or by options")
     broker = broker_of_file(config) if config else broker_of_options(given)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     with closing(Watcher(broker)) as watcher:
         if once:
             show_once(watcher, go_on, as_json=as_json)
-        elif as_json or not sys.stdout.isatty():
+        elif as_json or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
             show_changes(watcher, go_on, as_json=as_json)
         else:
             show_table(watcher, go_on)

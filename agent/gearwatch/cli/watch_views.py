@@ -22,6 +22,7 @@ from gearwatch_models.errors import GearwatchError
 _REFRESH_S = 0.25
 _TITLES = ("STATE", "MACHINE", "AGE", "ALARMS", "NOTES", "WHAT")
 _NOBODY = "no machine is heard. Check that agents use this broker, and that this user may read them"
+_DELETED = "its status was deleted"
 _OVERFULL = f"some are left out: the limits are {MAX_MACHINES} machines and {MAX_ALARMS} alarms"
 
 
@@ -53,11 +54,12 @@ def show_changes(watcher: Watcher, go_on: Callable[[], bool], *, as_json: bool) 
         complaint = _complaint(watcher.board, rows)
         if complaint and complaint != complained:
             complain(complaint)
-        rows = [row for row in rows if row.state != "waiting" or row.machine in shown]
-        for row in rows:
+        due = {row.machine: row for row in rows if row.state != "waiting" or row.machine in shown}
+        gone = [Row(name, "offline", reason=_DELETED) for name in shown.keys() - due]
+        for row in (*due.values(), *gone):
             if row != shown.get(row.machine):
                 say((_json_line if as_json else _text_line)(row, now.unix_s))
-        shown, complained = {row.machine: row for row in rows}, complaint
+        shown, complained = due, complaint
 
 
 def show_table(watcher: Watcher, go_on: Callable[[], bool]) -> None:
