@@ -2,18 +2,19 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 # Installs those of the named Debian packages that are missing, and says so first.
 apt_install() {
-    local missing=() package sudo=()
+    local missing=() package
     for package in "$@"; do
         [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     echo "Installing system packages with apt: ${missing[*]}" >&2
-    ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq >&2
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
 }
 
@@ -31,6 +32,17 @@ use_venv() {
         touch "$stamp"
     fi
     PATH=$PWD/.venv/bin:$PATH
+}
+
+# Debian's Prometheus, unpacked into .venv. Installing it would start a service on every address.
+unpack_prometheus() {
+    [[ -x .venv/bin/promtool ]] && return
+    local folder
+    folder=$(mktemp -d)
+    as_root apt-get update -qq >&2
+    (cd "$folder" && apt-get download -qq prometheus >&2 && dpkg -x prometheus_*.deb .)
+    cp "$folder"/usr/bin/{prometheus,promtool} .venv/bin
+    rm -r "$folder"
 }
 
 # NVIDIA's bindings for the oldest TensorRT and the newest, to check our calls against.

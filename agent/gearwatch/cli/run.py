@@ -1,5 +1,6 @@
 """`gearwatch run`."""
 
+import gc
 import signal
 import sys
 
@@ -11,12 +12,15 @@ def run(config: Config) -> None:
     """Watch one machine and publish its verdicts. SIGHUP reloads the file and the models."""
     on_termination(sys.exit)  # until there is an agent to stop
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    gc.disable()  # what is loaded at the start stays, so searching it only delays verdicts
     from gearwatch.config.load import load_config
     from gearwatch.daemon.agent import Agent
     from gearwatch.logs import log_as_a_daemon
 
     log_as_a_daemon()
     agent = Agent(load_config(config), config.absolute())
+    gc.freeze()
+    gc.enable()
     on_termination(agent.stop)
     signal.signal(signal.SIGHUP, lambda *_: agent.reload())
     agent.run()
