@@ -130,7 +130,7 @@ def _viewer_costs(browser: Browser, port: int, agent: tuple[Daemon, Subscriber])
             client = stack.enter_context(socket.socket())
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
             client.connect((HOST, port))
-            client.sendall(request)
+            client.sendall(20 * request)  # more answers than the buffers hold
         rows.append(_cost(f"{STUCK_CLIENTS} viewers that have stopped reading", *agent))
     return rows
 

@@ -13,14 +13,9 @@ class Row(NamedTuple):
     """Where `status` lists its problem."""
 
 
-class _Mqtt(MqttOutput):
-    def __init__(self, context: Context) -> None:
-        config, folder = context.config, context.state_folder
-        super().__init__(config.mqtt, config.machine, context.run, context.will, state_dir=folder)
-
-    @property
-    def is_connected(self) -> bool:
-        return self._courier.is_connected
+def _mqtt(context: Context) -> Output:
+    config, folder = context.config, context.state_folder
+    return MqttOutput(config.mqtt, config.machine, context.run, context.will, state_dir=folder)
 
 
 def _web(context: Context) -> Output:
@@ -30,6 +25,6 @@ def _web(context: Context) -> Output:
 
 
 OUTPUTS = {
-    "mqtt": Row(_Mqtt, "outbox"),
+    "mqtt": Row(_mqtt, "outbox"),
     "web": Row(_web, "web"),
 }

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 128
 _BACKLOG = 64
+_SEND_BUFFER_BYTES = 2**16
 _IDLE_S = 20
 _RETRY_S = 1.0
 _CLOSED_S = 0.5
@@ -59,6 +60,8 @@ class Server:
                 log.error("there is no page: %s", error)
             self.problem = str(error)
             return None
+        # Connections inherit it. By itself the kernel would keep megabytes for each stuck one.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         log.info("the page is at http://%s/", self._config.address)
         self.problem = None
         return listener

@@ -17,7 +17,11 @@ export function showAlarms({ alarms }, isLive) {
   const rank = (alarm) => ORDER.indexOf(alarm.state);
   const rows = [...alarms].sort((a, b) => rank(a) - rank(b) || a.alarm.localeCompare(b.alarm));
   const note = isLive ? !rows.length && "None." : "Not known without contact.";
-  fill(byId("alarms"), note && make("p.faint", note), rows.map((alarm) => row(alarm, isLive)));
+  fill(
+    byId("alarms"),
+    note && make("p.faint", note),
+    rows.map((alarm) => row(alarm, isLive)),
+  );
 }
 
 function row(alarm, isLive) {
@@ -27,7 +31,12 @@ function row(alarm, isLive) {
   return make(
     "div.row",
     { "data-event": alarm.event },
-    make("span.chip", { "data-state": isLoud ? state : "stopped" }, symbol(state), isLive ? alarm.state : `was ${alarm.state}`),
+    make(
+      "span.chip",
+      { "data-state": isLoud ? state : "stopped" },
+      symbol(state),
+      isLive ? alarm.state : `was ${alarm.state}`,
+    ),
     make(
       "div.grow",
       make("b", `${alarm.sensor} · ${what}`),

@@ -5,11 +5,13 @@ import { byId, fill, make } from "./dom.js";
 import { headline, iconUrl, symbol } from "./states.js";
 import { clock, duration, evidenceOf, joined, moment, sourceWord, sureness } from "./words.js";
 
-const MOST_NAMES = 3, MOST_EVIDENCE = 4;
+const MOST_NAMES = 3,
+  MOST_EVIDENCE = 4;
 
 // The ribbon keeps the state in sight once the banner has scrolled away.
-new IntersectionObserver((seen) => (byId("ribbon").hidden = seen.at(-1).isIntersecting))
-  .observe(byId("state"));
+new IntersectionObserver((seen) => (byId("ribbon").hidden = seen.at(-1).isIntersecting)).observe(
+  byId("state"),
+);
 
 export function showBanner(contact) {
   const { status, overview } = contact;
@@ -23,8 +25,14 @@ export function showBanner(contact) {
   fill(byId("ribbon"), symbol(said.state), titleFor(said, overview));
   fill(byId("state"), headline(said));
   fill(byId("reason"), isLive ? reasonFor(overview) : whyNotLive(contact));
-  fill(byId("evidence"), (isLive ? evidence(overview) : []).map((text) => make("li", text)));
-  fill(byId("notices"), (isLive ? notices(overview) : []).map((text) => make("li", text)));
+  fill(
+    byId("evidence"),
+    (isLive ? evidence(overview) : []).map((text) => make("li", text)),
+  );
+  fill(
+    byId("notices"),
+    (isLive ? notices(overview) : []).map((text) => make("li", text)),
+  );
   if (overview) showHeader(overview, isLive);
   return isLive;
 }
@@ -44,7 +52,10 @@ function showHeader({ machine, verdict, now }, isLive) {
   fill(byId("machine"), machine);
   const source = sourceWord(verdict.source);
   const badges = [source && `${source} data`, isLive && verdict.maintenance && "Maintenance"];
-  fill(byId("badges"), badges.map((text) => text && make("span.badge", text)));
+  fill(
+    byId("badges"),
+    badges.map((text) => text && make("span.badge", text)),
+  );
   const tags = Object.entries(verdict.tags).map(([name, value]) => `${name} = ${value}`);
   const speed = verdict.rpm !== null && `${verdict.rpm.toFixed(0)} rpm`;
   fill(byId("facts"), isLive && joined(tags, speed, clock(1000 * now)));
@@ -75,7 +86,9 @@ function evidence(overview) {
 
 function whyNotLive({ status, answers, silentS }) {
   if (status === "locked") {
-    return hasToken() ? "The agent refused that token." : "Open the link with the token, or type it.";
+    return hasToken()
+      ? "The agent refused that token."
+      : "Open the link with the token, or type it.";
   }
   if (status !== "gone") return "Waiting for a verdict.";
   const cause = answers ? "The agent is stuck" : "The agent does not answer";
@@ -91,7 +104,7 @@ function notices({ status, sensors, has_broker: hasBroker }) {
       "The MQTT broker is away, so dashboards get no verdicts or alarms. " +
         `${counters?.messages_waiting ?? 0} messages wait for it.`,
     work &&
-      `Alarms are suppressed for maintenance until ${moment(work.until)}: ${joined(work.by, work.note)}`,
+      `Maintenance: no alarms until ${moment(work.until)}: ${joined(work.by, work.note)}`,
     status.other_agent && "Another agent publishes under this machine's name.",
     untried.length > 0 &&
       `The model has only seen simulated data: ${untried.map((each) => each.name).join(", ")}`,

@@ -7,16 +7,28 @@ import { channelChoices, SignalView } from "./signal.js";
 import { ThermalView } from "./thermal.js";
 import { joined, moment, number, sourceWord } from "./words.js";
 
-const PAUSE_MS = 5000, DOWNLOAD_MS = 3_600_000;
+const PAUSE_MS = 5000,
+  DOWNLOAD_MS = 3_600_000;
 
-const title = make("h2", "Captures"), pager = make("div.choices"), list = make("div");
+const title = make("h2", "Captures"),
+  pager = make("div.choices"),
+  list = make("div");
 const trouble = make("p", { role: "alert" });
-const heading = make("div.heading"), signal = new SignalView(), camera = new ThermalView();
-const slider = make("input", { type: "range", min: 0, "aria-label": "Frame", oninput: () => look({ frame: slider.value }) });
+const heading = make("div.heading"),
+  signal = new SignalView(),
+  camera = new ThermalView();
+const slider = make("input", {
+  type: "range",
+  min: 0,
+  "aria-label": "Frame",
+  oninput: () => look({ frame: slider.value }),
+});
 const viewer = make("div", { id: "viewer", hidden: "" }, heading, signal.node, camera.node, slider);
 byId("captures").append(make("div.heading", title, pager), trouble, viewer, list);
 
-let skip = 0, wanted = null, isLooking = false;
+let skip = 0,
+  wanted = null,
+  isLooking = false;
 const hurry = repeat(loadList, () => PAUSE_MS);
 
 /** An event's name starts with its time, as 20270102T093004Z. */
@@ -30,11 +42,20 @@ async function loadList() {
   if (!found) return;
   const { count, captures, page } = found;
   if (skip && !captures.length) turnTo(0);
-  const range = count ? `${found.skip + 1} to ${found.skip + captures.length} of ${count}` : "none yet; each alarm saves one";
+  const range = count
+    ? `${found.skip + 1} to ${found.skip + captures.length} of ${count}`
+    : "none yet; each alarm saves one";
   fill(title, "Captures", make("span.faint", ` · ${range}`));
   const turn = (text, by, isPossible) =>
-    make("button", text, isPossible ? { onclick: () => turnTo(Math.max(skip + by, 0)) } : { disabled: "" });
-  fill(pager, count > page && [turn("Newer", -page, skip > 0), turn("Older", page, skip + page < count)]);
+    make(
+      "button",
+      text,
+      isPossible ? { onclick: () => turnTo(Math.max(skip + by, 0)) } : { disabled: "" },
+    );
+  fill(
+    pager,
+    count > page && [turn("Newer", -page, skip > 0), turn("Older", page, skip + page < count)],
+  );
   fill(list, captures.map(row));
 }
 
@@ -83,8 +104,15 @@ async function look(change) {
 function show(event, view) {
   const isSignal = "waveform" in view;
   wanted.recording = view.recording;
-  const frame = !isSignal && `frame ${view.frame + 1} of ${view.frame_count}, at ${number(view.frame / view.rate_hz)} s`;
-  const about = joined(view.alarm, sourceWord(view.source)?.toLowerCase(), view.rpm && `${view.rpm.toFixed(0)} rpm`, frame);
+  const frame =
+    !isSignal &&
+    `frame ${view.frame + 1} of ${view.frame_count}, at ${number(view.frame / view.rate_hz)} s`;
+  const about = joined(
+    view.alarm,
+    sourceWord(view.source)?.toLowerCase(),
+    view.rpm && `${view.rpm.toFixed(0)} rpm`,
+    frame,
+  );
   const another = (recording) => {
     wanted = { event: wanted.event };
     look({ recording });
@@ -92,7 +120,11 @@ function show(event, view) {
   fill(
     heading,
     make("h2", `Capture of ${timeOf(event)}`, make("span.faint", ` · ${about}`)),
-    choices(view.recordings.map((each) => [each, each]), view.recording, another),
+    choices(
+      view.recordings.map((each) => [each, each]),
+      view.recording,
+      another,
+    ),
     channelChoices(view, (channel) => look({ channel })),
     make("button", "Close", { onclick: () => (viewer.hidden = true) }),
   );

@@ -7,7 +7,14 @@ const tick = (value) => (value === null ? "" : String(Number(value.toPrecision(4
 
 function axis(options) {
   const line = { stroke: () => colour("rule"), width: 1 };
-  return { stroke: () => colour("faint"), grid: line, ticks: { ...line, size: 4 }, font: font(), gap: 3, ...options };
+  return {
+    stroke: () => colour("faint"),
+    grid: line,
+    ticks: { ...line, size: 4 },
+    font: font(),
+    gap: 3,
+    ...options,
+  };
 }
 
 const DAY = "\n{D} {MMM}";
@@ -24,8 +31,14 @@ export class Chart {
 
   /** `readout` words the point under the cursor, and `draw` paints over the plot. */
   constructor(name, { height, readout, draw, isTime = false, y = {}, series = [{}], bands = [] }) {
-    const words = make("span.readout"), box = make("div");
-    this.node = make("div.figure", { "data-chart": name }, make("div.heading", this.#caption, words), box);
+    const words = make("span.readout"),
+      box = make("div");
+    this.node = make(
+      "div.figure",
+      { "data-chart": name },
+      make("div.heading", this.#caption, words),
+      box,
+    );
     const trace = { stroke: () => colour("trace"), width: 1, points: { show: false } };
     const options = {
       width: 300,
@@ -35,7 +48,11 @@ export class Chart {
       cursor: { y: false, points: { show: false } },
       scales: { x: { time: isTime }, y },
       axes: [
-        axis(isTime ? { size: 36, space: 70, values: TIME_TICKS } : { size: 24, values: (_, all) => all.map(tick) }),
+        axis(
+          isTime
+            ? { size: 36, space: 70, values: TIME_TICKS }
+            : { size: 24, values: (_, all) => all.map(tick) },
+        ),
         axis({ show: !y.isHidden, size: 50, space: 24, values: (_, all) => all.map(tick) }),
       ],
       series: [{}, ...series.map((each) => ({ ...trace, ...each }))],
@@ -43,7 +60,10 @@ export class Chart {
       hooks: {
         draw: [(plot) => draw?.(plot)],
         setSelect: [(plot) => (this.#isZoomed ||= plot.select.width > 0)],
-        setCursor: [({ cursor: { idx }, data }) => fill(words, data[0][idx] !== undefined && readout(...data.map((e) => e[idx])))],
+        setCursor: [
+          ({ cursor: { idx }, data }) =>
+            fill(words, data[0][idx] !== undefined && readout(...data.map((e) => e[idx]))),
+        ],
       },
     };
     this.#plot = new uPlot(options, [[], ...series.map(() => [])], box);
@@ -51,7 +71,9 @@ export class Chart {
     new ResizeObserver(() => {
       if (box.clientWidth) this.#plot.setSize({ width: box.clientWidth, height });
     }).observe(box);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#plot.redraw());
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
+      this.#plot.redraw(),
+    );
   }
 
   /** A zoom outlasts new data, unless `isNew` says that it is of something else. */

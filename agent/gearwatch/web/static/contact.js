@@ -6,7 +6,10 @@
 import { ask } from "./api.js";
 
 const TRUE_FOR_MS = 2600; // a verdict comes every second
-const ASK_EVERY_MS = 400, HIDDEN_ASK_EVERY_MS = 2000, ANSWER_MS = 2000, CHECK_EVERY_MS = 100;
+const ASK_EVERY_MS = 400,
+  HIDDEN_ASK_EVERY_MS = 2000,
+  ANSWER_MS = 2000,
+  CHECK_EVERY_MS = 100;
 
 // One clock can stand still while the device sleeps, and the other can be set back.
 const stamp = () => [performance.now(), Date.now()];
@@ -17,7 +20,9 @@ export const contact = { status: "waiting", overview: null, answers: false, sile
 
 /** Calls `show` after every answer or failure, and as soon as the verdict has expired. */
 export function keepContact(show) {
-  let askedAt = null, timer = null, isAsking = false;
+  let askedAt = null,
+    timer = null,
+    isAsking = false;
   const ageMs = () => since(askedAt) + 1000 * contact.overview.age_s;
 
   function report(status) {
@@ -46,10 +51,14 @@ export function keepContact(show) {
   }, CHECK_EVERY_MS);
   // A browser may stop a page's timers once it is out of sight, and show it again as it was.
   for (const event of ["visibilitychange", "pagehide"]) {
-    addEventListener(event, () => {
-      if (contact.status === "live") report("waiting");
-      if (event === "visibilitychange") poll();
-    }, true);
+    addEventListener(
+      event,
+      () => {
+        if (contact.status === "live") report("waiting");
+        if (event === "visibilitychange") poll();
+      },
+      true,
+    );
   }
   report("waiting");
   poll();
@@ -60,7 +69,8 @@ export function keepContact(show) {
  * The function that it returns asks for a run at once.
  */
 export function repeat(load, pauseMs) {
-  let dueAt = 0, isRunning = false;
+  let dueAt = 0,
+    isRunning = false;
   async function turn() {
     if (document.hidden || contact.status !== "live") dueAt = 0;
     else if (!isRunning && performance.now() >= dueAt) await run();

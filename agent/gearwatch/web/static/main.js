@@ -11,7 +11,10 @@ import { trendsOf } from "./trends.js";
 
 let trended = null;
 const heard = (name, detail) => name === trended && trendsOf(name, detail);
-const details = { vibration: new Detail("vibration", heard), thermal: new Detail("thermal", heard) };
+const details = {
+  vibration: new Detail("vibration", heard),
+  thermal: new Detail("thermal", heard),
+};
 const chosen = () => Object.values(details).map((each) => each.name);
 
 function choose({ name, status }) {

@@ -3,7 +3,8 @@
 import { font } from "./chart.js";
 import { colour } from "./dom.js";
 
-const PEAK_SHARE = 0.2, SLIP = 0.02;
+const PEAK_SHARE = 0.2,
+  SLIP = 0.02;
 
 /** Names go first to the evidence, which is bold, then to the lines nearest to a peak. */
 export function rankedMarks({ hz, amplitudes, marks }, evidence) {
@@ -18,14 +19,16 @@ export function rankedMarks({ hz, amplitudes, marks }, evidence) {
 }
 
 export function drawMarks(plot, marks) {
-  const { ctx, bbox } = plot, scale = devicePixelRatio;
+  const { ctx, bbox } = plot,
+    scale = devicePixelRatio;
   const taken = [];
   ctx.save();
   ctx.textAlign = "right";
   ctx.textBaseline = "top";
   ctx.lineJoin = "round";
   for (const mark of marks) {
-    const x = Math.round(plot.valToPos(mark.hz, "x", true)), { isTelling } = mark;
+    const x = Math.round(plot.valToPos(mark.hz, "x", true)),
+      { isTelling } = mark;
     if (x < bbox.left || x > bbox.left + bbox.width) continue;
     const hasRoom = taken.every((other) => Math.abs(other - x) > 14 * scale);
     ctx.strokeStyle = ctx.fillStyle = colour(isTelling ? "accent" : "mark");

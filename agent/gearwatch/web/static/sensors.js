@@ -17,7 +17,8 @@ export function showSensors({ sensors }, isLive, chosen, choose) {
     list.classList.toggle("many", names.length > FEW);
   }
   for (const sensor of sensors) {
-    const tile = tiles.get(sensor.name), state = isLive ? sensor.said.state : "gone";
+    const tile = tiles.get(sensor.name),
+      state = isLive ? sensor.said.state : "gone";
     tile.dataset.state = state;
     tile.onclick = () => choose(sensor);
     tile.setAttribute("aria-pressed", chosen.includes(sensor.name));
@@ -34,7 +35,10 @@ function wordsOn({ said, status, indicators }) {
   return [
     make("span", headline(said)),
     said.reason && make("small.routine", said.reason),
-    make(isSound ? "small.routine" : "small", joined(own, status.reason !== said.reason && status.reason)),
+    make(
+      isSound ? "small.routine" : "small",
+      joined(own, status.reason !== said.reason && status.reason),
+    ),
     make(
       "small.routine",
       joined(

@@ -9,7 +9,11 @@ import { joined, number } from "./words.js";
 const SHOWN_DB = 80;
 
 export function channelChoices({ channel, channel_count: count = 0 }, choose) {
-  return choices(Array.from({ length: count }, (_, n) => [n, `Ch ${n + 1}`]), channel, choose);
+  return choices(
+    Array.from({ length: count }, (_, n) => [n, `Ch ${n + 1}`]),
+    channel,
+    choose,
+  );
 }
 
 export class SignalView {
@@ -19,12 +23,17 @@ export class SignalView {
     readout: (s, value) => `${number(s, 4)} s · ${number(value)}`,
     draw: (plot) => this.#shade(plot),
   });
-  #spectrum = this.#spectrumChart("spectrum", (db) => `${number(db)} dB`, (_, _low, high) => {
-    const top = 10 * Math.ceil((high ?? 0) / 10) + 20; // room for the names
-    return [top - 20 - SHOWN_DB, top];
-  });
+  #spectrum = this.#spectrumChart(
+    "spectrum",
+    (db) => `${number(db)} dB`,
+    (_, _low, high) => {
+      const top = 10 * Math.ceil((high ?? 0) / 10) + 20; // room for the names
+      return [top - 20 - SHOWN_DB, top];
+    },
+  );
   #envelope = this.#spectrumChart("envelope", number, (_, _low, high) =>
-    uPlot.rangeNum(0, 1.5 * (high || 1), 0, true));
+    uPlot.rangeNum(0, 1.5 * (high || 1), 0, true),
+  );
   node = make("div.signal", this.#waveform.node, this.#spectrum.node, this.#envelope.node);
 
   show({ waveform, spectra, event_span_s: span, verdict }, isNew) {
@@ -39,14 +48,21 @@ export class SignalView {
     );
     const decibels = spectrum.amplitudes.map((each) => 20 * Math.log10(each + 1e-12));
     this.#spectrum.show(
-      caption("Spectrum", spectra && joined(`dB re 1 ${spectra.unit} over Hz`, whyUnmarked(spectra))),
+      caption(
+        "Spectrum",
+        spectra && joined(`dB re 1 ${spectra.unit} over Hz`, whyUnmarked(spectra)),
+      ),
       [spectrum.hz, decibels],
       { isNew },
     );
-    const { hz } = envelope, band = spectra?.envelope_band_hz;
+    const { hz } = envelope,
+      band = spectra?.envelope_band_hz;
     const lastMarkHz = Math.max(0, ...envelope.marks.map((each) => each.hz));
     this.#envelope.show(
-      caption("Envelope spectrum", band && `${spectra.unit}, of ${band.map(Math.round).join(" to ")} Hz`),
+      caption(
+        "Envelope spectrum",
+        band && `${spectra.unit}, of ${band.map(Math.round).join(" to ")} Hz`,
+      ),
       [hz, envelope.amplitudes],
       { isNew, range: lastMarkHz ? [0, Math.min(1.1 * lastMarkHz, hz.at(-1))] : null },
     );
@@ -56,7 +72,8 @@ export class SignalView {
     return new Chart(name, {
       height: 210,
       y: { range },
-      readout: (hz, value) => joined(markNear(this.#shown[name], hz), `${number(hz, 4)} Hz`, words(value)),
+      readout: (hz, value) =>
+        joined(markNear(this.#shown[name], hz), `${number(hz, 4)} Hz`, words(value)),
       draw: (plot) => drawMarks(plot, this.#shown[name]),
     });
   }
@@ -65,7 +82,8 @@ export class SignalView {
     if (!this.#shown.span) return;
     const { left, top, width, height } = plot.bbox;
     const [from, to] = this.#shown.span.map((s) =>
-      Math.min(Math.max(plot.valToPos(s, "x", true), left), left + width));
+      Math.min(Math.max(plot.valToPos(s, "x", true), left), left + width),
+    );
     plot.ctx.fillStyle = colour("shade");
     plot.ctx.fillRect(from, top, to - from, height);
   }

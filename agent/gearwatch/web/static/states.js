@@ -9,7 +9,10 @@ const LOOKS = {
   settling: ["Settling", "M6 3h12l-6 9 6 9H6l6-9z"],
   stopped: ["Stopped", "M4 4h16v16H4zM10 9v6M14 9v6"],
   no_signal: ["No signal", `${RING}M5 19L19 5`],
-  unknown: ["Unknown", "M12 1.5L22.5 12 12 22.5 1.5 12zM9.8 9.8c.5-3 6.2-2 3.7 1l-1.5 1.7M12 16.2v.1"],
+  unknown: [
+    "Unknown",
+    "M12 1.5L22.5 12 12 22.5 1.5 12zM9.8 9.8c.5-3 6.2-2 3.7 1l-1.5 1.7M12 16.2v.1",
+  ],
   fault: ["Fault", "M12 2.5L22.5 21h-21zM12 10v4M12 17.5v.1"],
   // The page's own.
   gone: ["No contact", "M4 4l16 16M20 4L4 20"],
@@ -36,9 +39,10 @@ export function symbol(state) {
 }
 
 export function iconUrl(state) {
+  const fill = colour(state) || colour("gone");
   const svg =
     `<svg xmlns="${SVG}" viewBox="-3 -3 30 30" id="${state}">` +
-    `<rect x="-3" y="-3" width="30" height="30" rx="5" fill="${colour(state) || colour("gone")}"/>` +
+    `<rect x="-3" y="-3" width="30" height="30" rx="5" fill="${fill}"/>` +
     `<path d="${LOOKS[state][1]}" fill="none" stroke="${state === "unknown" ? "#000" : "#fff"}" ` +
     `stroke-width="3" stroke-linecap="round"/></svg>`;
   return `data:image/svg+xml,${encodeURIComponent(svg)}`;

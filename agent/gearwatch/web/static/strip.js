@@ -1,4 +1,4 @@
-// The machine's state over time. A graver state is a taller bar, and never thinner than can be seen.
+// The machine's state over time. A graver state is a taller bar, and never too thin to see.
 
 import { caption, Chart } from "./chart.js";
 import { colour, make } from "./dom.js";
@@ -6,7 +6,8 @@ import { STATES, wordFor } from "./states.js";
 import { duration, moment } from "./words.js";
 
 const HEIGHTS = [0.2, 0.35, 0.5, 0.65, 0.82, 1];
-const LEAST_WIDTH = 3, HATCH = 5;
+const LEAST_WIDTH = 3,
+  HATCH = 5;
 
 export class Strip {
   #stepS = 0;
@@ -15,19 +16,29 @@ export class Strip {
     isTime: true,
     y: { isHidden: true, range: [0, 1] },
     series: [{ paths: () => null }],
-    readout: (time, code) => `${moment(1000 * time)} · ${code === null ? "Not watched" : wordFor(STATES[code])}`,
+    readout: (time, code) =>
+      `${moment(1000 * time)} · ${code === null ? "Not watched" : wordFor(STATES[code])}`,
     draw: (plot) => this.#draw(plot),
   });
   node = make("div", this.#chart.node, make("div.key", [...STATES, "gone"].map(keyTo)));
 
   show({ starts, states, step_s: stepS }, options) {
     this.#stepS = stepS;
-    this.#chart.show(caption("Machine", `the gravest state of each ${duration(stepS)}`), [starts, states], options);
+    this.#chart.show(
+      caption("Machine", `the gravest state of each ${duration(stepS)}`),
+      [starts, states],
+      options,
+    );
   }
 
   #draw(plot) {
-    const { ctx, bbox: { left, top, width, height }, data: [starts, states] } = plot;
-    const scale = devicePixelRatio, xOf = (time) => Math.round(plot.valToPos(time, "x", true));
+    const {
+      ctx,
+      bbox: { left, top, width, height },
+      data: [starts, states],
+    } = plot;
+    const scale = devicePixelRatio,
+      xOf = (time) => Math.round(plot.valToPos(time, "x", true));
     ctx.save();
     ctx.beginPath();
     ctx.rect(left, top, width, height);
@@ -58,6 +69,9 @@ export class Strip {
 }
 
 function keyTo(state, code) {
-  const bar = make("i", { "data-state": state, style: { height: `${14 * (HEIGHTS[code] ?? 1)}px` } });
+  const bar = make("i", {
+    "data-state": state,
+    style: { height: `${14 * (HEIGHTS[code] ?? 1)}px` },
+  });
   return make("span", bar, state === "gone" ? "Not watched, or only in part" : wordFor(state));
 }

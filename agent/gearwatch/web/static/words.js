@@ -17,7 +17,11 @@ export const moment = (time) =>
   new Date(time).toLocaleString([], { day: "numeric", month: "short", ...CLOCK });
 
 export function duration(seconds) {
-  const units = [[86400, "days"], [3600, "h"], [60, "min"]];
+  const units = [
+    [86400, "days"],
+    [3600, "h"],
+    [60, "min"],
+  ];
   const [size, unit] = units.find(([each]) => seconds >= 2 * each) ?? [1, "s"];
   return `${Math.max(Math.floor(seconds / size), 0)} ${unit}`;
 }
