@@ -29,7 +29,9 @@ GREEN = """() => [
 ].map(Boolean)"""
 TRACED = """(name) => {
     const canvas = document.querySelector(`${name} canvas`), { width, height } = canvas;
-    const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+    const copy = new OffscreenCanvas(width, height).getContext("2d"); // rereading one is warned of
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, width, height);
     const isBlue = (n) => data[n + 2] > data[n] + 100 && data[n + 3] > 100;
     let count = 0;
     for (let n = 0; n < data.length; n += 4) count += isBlue(n);
