@@ -36,20 +36,18 @@ _ROUNDS, _TURN_S, _RIG_COUNT = 21, 0.05, 8
 _OUR_RUNTIME = "gearwatch's CPU runtime"
 
 
-def race(
-    entrants: dict[str, Work], rounds: int = _ROUNDS, clock: Callable[[], float] = time.process_time
-) -> dict[str, float]:
-    """Each one's mean in ms, in its median round. They take turns, so a busy spell slows all."""
+def race(entrants: dict[str, Work], rounds: int = _ROUNDS) -> dict[str, float]:
+    """Each one's mean CPU ms, in its median round. They take turns, so a busy spell slows all."""
     means_s: dict[str, list[float]] = {name: [] for name in entrants}
     for _ in range(rounds):
         for name in random.sample(list(entrants), len(entrants)):
             work, calls = entrants[name], 0
             work()  # fills the caches
-            started_s, deadline = clock(), time.perf_counter() + _TURN_S
+            started_s, deadline = time.process_time(), time.perf_counter() + _TURN_S
             while time.perf_counter() < deadline:
                 work()
                 calls += 1
-            means_s[name].append((clock() - started_s) / calls)
+            means_s[name].append((time.process_time() - started_s) / calls)
     return {name: 1000 * statistics.median(each) for name, each in means_s.items()}
 
 
@@ -91,7 +89,7 @@ def _table(
 ) -> str:
     path, shape = paper_network(name, folder)
     inputs = np.random.default_rng().standard_normal((1, *shape), np.float32)
-    runs = {peer: opened(path, inputs.shape, 1) for peer, opened in peers.PEERS.items()}
+    runs = {peer: opened(path, inputs.shape) for peer, opened in peers.PEERS.items()}
     runs[_OUR_RUNTIME] = OnnxCpuRuntime(path.read_bytes()).run
     model = open_model(BUNDLES / f"{name}.gwm")
     streams = {kind: stream(model, kind) for kind in KINDS}

@@ -1,4 +1,4 @@
-"""The published networks as a user would run them. Each library loads only when it is asked for."""
+"""The published networks as a user would run them, on one thread. Libraries load on first use."""
 
 import os
 import sys
@@ -29,36 +29,36 @@ def export(network: Any, shape: tuple[int, ...], path: Path) -> Path:
     return path
 
 
-def in_torch(path: Path, _shape: tuple[int, ...], threads: int) -> Run:
+def in_torch(path: Path, _shape: tuple[int, ...]) -> Run:
     import torch
 
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1)
     network = torch.jit.optimize_for_inference(torch.jit.load(path.with_suffix(".pt")))
     return torch.inference_mode()(lambda inputs: network(torch.from_numpy(inputs)).numpy())
 
 
-def in_onnx_runtime(path: Path, _shape: tuple[int, ...], threads: int) -> Run:
+def in_onnx_runtime(path: Path, _shape: tuple[int, ...]) -> Run:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     return lambda inputs: session.run(None, {"input": inputs})[0]
 
 
-def in_openvino(path: Path, shape: tuple[int, ...], threads: int, **settings: str) -> Run:
+def in_openvino(path: Path, shape: tuple[int, ...], **settings: str) -> Run:
     import openvino
 
     core = openvino.Core()
     model = core.read_model(path)
     model.reshape(list(shape))  # a fixed shape gets the best kernels
-    compiled = core.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": threads, **settings})
-    request = compiled.create_infer_request()
+    one_thread = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+    request = core.compile_model(model, "CPU", one_thread | settings).create_infer_request()
     return lambda inputs: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
 
 
-def in_openvino_fp32(path: Path, shape: tuple[int, ...], threads: int) -> Run:
-    return in_openvino(path, shape, threads, INFERENCE_PRECISION_HINT="f32")
+def in_openvino_fp32(path: Path, shape: tuple[int, ...]) -> Run:
+    return in_openvino(path, shape, INFERENCE_PRECISION_HINT="f32")
 
 
 IN_FP32 = {"torch": in_torch, "ONNX Runtime": in_onnx_runtime, "OpenVINO FP32": in_openvino_fp32}

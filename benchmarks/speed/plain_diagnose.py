@@ -1,7 +1,10 @@
-"""What a capable user would write in place of `diagnose`: PEER NETWORK BATCH THREADS RECORDING."""
+"""What a capable user would write in place of `diagnose`: PEER NETWORK BATCH RECORDING."""
 
+import os
 import sys
+import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +12,7 @@ import soundfile
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.speed.peers import PEERS
+from benchmarks.speed.peers import PEERS, Run
 
 RATE_HZ, WINDOW, HOP, CLASS_COUNT = 5120, 2048, 1024, 9
 
@@ -28,11 +31,25 @@ def batches(recording: str, size: int) -> Iterator[np.ndarray]:
                 held = held[size * HOP :]
 
 
-if __name__ == "__main__":
-    peer, network, size, threads, recording = sys.argv[1:]
-    run = PEERS[peer](Path(network), (int(size), 1, WINDOW), int(threads))
+def main(peer: str, network: str, size: str, recording: str) -> None:
+    """A copy of the network on each core does better than one that is spread over them."""
     head = np.random.default_rng(0).standard_normal((256, CLASS_COUNT), np.float32)
-    counts = np.zeros(CLASS_COUNT, int)
-    for batch in batches(recording, int(size)):
-        counts += np.bincount((run(batch) @ head).argmax(axis=1), minlength=CLASS_COUNT)
-    print(counts)
+    left, turn = batches(recording, int(size)), threading.Lock()
+
+    def take() -> np.ndarray | None:
+        with turn:
+            return next(left, None)
+
+    def count(run: Run) -> np.ndarray:
+        counts = np.zeros(CLASS_COUNT, int)
+        while (batch := take()) is not None:
+            counts += np.bincount((run(batch) @ head).argmax(axis=1), minlength=CLASS_COUNT)
+        return counts
+
+    runs = [PEERS[peer](Path(network), (int(size), 1, WINDOW)) for _ in os.sched_getaffinity(0)]
+    with ThreadPoolExecutor(len(runs)) as pool:
+        print(sum(pool.map(count, runs)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
