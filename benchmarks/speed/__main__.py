@@ -14,6 +14,7 @@ PARTS = {
     "indicators": "One sensor's second of signal",
     "scaling": "Learning from more data",
     "readers": "Reading files",
+    "page": "The live page",
 }
 
 if __name__ == "__main__":
