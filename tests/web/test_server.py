@@ -109,7 +109,7 @@ def test_a_weak_or_unfit_token_is_refused_and_not_repeated(token, monkeypatch):
 @pytest.mark.parametrize("key", ["token", "token_env", "token_file"])
 def test_a_token_typed_into_the_file_stops_the_start_and_is_not_repeated(key, tmp_path):
     result = gearwatch("run", write_config(tmp_path, free_port(), SENSORS, web={key: TOKEN}))
-    assert_refused(result, "token_")
+    assert_refused(result, "does not belong in this file" if key == "token" else f"web.{key}")
     assert TOKEN not in result.stderr
 
 
@@ -140,9 +140,8 @@ def test_a_reload_turns_it_on_moves_it_changes_its_token_and_turns_it_off(
         assert get(first, "/health") is None
     wait_until_working(second, **BEARER)
     (tmp_path / "token").unlink()
-    reload(web={"port": second, "token_file": "token"})
-    assert get(second, "/health", **BEARER) is None
-    wait_for(lambda: "token_file" in problem())
+    assert_refused(gearwatch("reload", tmp_path / "rig.yaml"), "refused", "web.token_file")
+    assert [get(second, "/health", **each).status for each in (BEARER, {})] == [200, 401]
     (tmp_path / "token").write_text(TOKEN[::-1])
     reload(web={"port": second, "token_file": "token"})
     assert get(second, "/health", **BEARER).status == 401

@@ -5,10 +5,8 @@ No message here repeats a value: people type a password where its file or variab
 
 import hashlib
 import ipaddress
-import os
 import re
 import ssl
-import stat
 from pathlib import Path
 from typing import Literal, NoReturn
 
@@ -22,11 +20,10 @@ from pydantic import (
     model_validator,
 )
 
+from gearwatch.config.credentials import read_small_file, secret_in_environment, secret_in_file
 from gearwatch.config.section import ConfigPath, Section
 
 _TLS_PORT = 8883
-_MAX_FILE_BYTES = 2**20
-_MAX_PASSWORD_BYTES = 2**16 - 1
 
 
 class MqttConfig(Section):
@@ -156,14 +153,14 @@ class MqttConfig(Section):
     @classmethod
     def _readable(cls, path: Path | None, info: ValidationInfo) -> Path | None:
         if path:
-            (_password_in_file if info.field_name == "password_file" else _read)(path)
+            (secret_in_file if info.field_name == "password_file" else read_small_file)(path)
         return path
 
     @field_validator("password_env")
     @classmethod
     def _is_set(cls, name: str | None) -> str | None:
         if name is not None:
-            _password_in_environment(name)
+            secret_in_environment(name)
         return name
 
     @model_validator(mode="after")
@@ -183,48 +180,13 @@ class MqttConfig(Section):
             if "port" not in self.model_fields_set:
                 object.__setattr__(self, "port", _TLS_PORT)
             self.tls_context()
-            self._tls_digest = hashlib.sha256(b"\0".join(map(_read, files))).digest()
+            self._tls_digest = hashlib.sha256(b"\0".join(map(read_small_file, files))).digest()
         if self.password_file:
-            self._password = SecretStr(_password_in_file(self.password_file))
+            self._password = SecretStr(secret_in_file(self.password_file))
         elif self.password_env:
-            self._password = SecretStr(_password_in_environment(self.password_env))
+            self._password = SecretStr(secret_in_environment(self.password_env))
         return self
 
 
 def _refuse_passphrase() -> NoReturn:
     raise ValueError("the key has a passphrase. Save it without: openssl pkey -in OLD -out NEW")
-
-
-def _read(path: Path) -> bytes:
-    try:
-        facts = path.stat()
-        if not stat.S_ISREG(facts.st_mode) or facts.st_size > _MAX_FILE_BYTES:
-            raise ValueError(f"needs an ordinary file of up to {_MAX_FILE_BYTES >> 20} MB")
-        return path.read_bytes()
-    except FileNotFoundError:
-        raise ValueError("no such file. A relative path starts at this file's folder") from None
-    except OSError as error:
-        raise ValueError(f"cannot read that file: {error.strerror}") from None
-
-
-def _password_in_file(path: Path) -> str:
-    try:
-        return _one_line(_read(path).decode("utf-8-sig"), "that file")
-    except UnicodeDecodeError:
-        raise ValueError("that file is not UTF-8 text. Save it as UTF-8") from None
-
-
-def _password_in_environment(name: str) -> str:
-    if not name.isprintable() or name not in os.environ:
-        raise ValueError("no such environment variable is set. Give its name, without a `$`")
-    return _one_line(os.environ[name], "that variable")
-
-
-def _one_line(text: str, source: str) -> str:
-    """Spaces are kept, since they may be part of the password."""
-    lines = [line for line in re.split(r"[\r\n]+", text) if line.strip()]
-    if len(lines) != 1:
-        raise ValueError(f"{source} must hold the password alone, and has {len(lines)} lines")
-    if re.search("[\0\ud800-\udfff]", lines[0]) or len(lines[0].encode()) > _MAX_PASSWORD_BYTES:
-        raise ValueError(f"{source} must hold UTF-8 text of under 64 kB")
-    return lines[0]

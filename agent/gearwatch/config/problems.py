@@ -72,8 +72,8 @@ def _line(path: KeyPath, tree: YamlTree) -> int:
 def _describe(path: KeyPath, error: ErrorDetails, is_secret: bool) -> tuple[KeyPath, str]:
     kind, given, context = error["type"], error["input"], error.get("ctx", {})
     if isinstance(given, UnknownKey):
-        if "password_file" in given.allowed and path[-1] == "password":
-            return path, "does not belong in this file. Use `password_file` or `password_env`"
+        if f"{path[-1]}_env" in given.allowed:
+            return path, f"does not belong in this file. Use `{path[-1]}_file` or `{path[-1]}_env`"
         return path, f"unknown key. {_suggest(str(path[-1]), given.allowed)}"
     if kind == "missing":
         return path, "is missing. Add it"

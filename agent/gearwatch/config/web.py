@@ -7,9 +7,9 @@ import ipaddress
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, field_validator, model_validator
 
-from gearwatch.config.mqtt import _password_in_environment, _password_in_file
+from gearwatch.config.credentials import secret_in_environment, secret_in_file
 from gearwatch.config.section import ConfigPath, Section
 from gearwatch_models.errors import InputError
 
@@ -43,27 +43,35 @@ class WebConfig(Section):
         description="Names by which browsers reach the device, beside [its own](page.md#access).",
     )
 
+    _token: SecretStr | None = PrivateAttr(default=None)
+
     @property
     def address(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     def read_token(self) -> str | None:
-        """Not on loading, since commands that serve nothing may run as a user who cannot."""
+        """Not on loading, since commands that serve nothing may run as a user who cannot.
+
+        It is read once, so the token that was checked is the one in force, and counts in `==`.
+        """
+        if self._token:
+            return self._token.get_secret_value()
         key = "token_file" if self.token_file else "token_env"
         try:
             if self.token_file:
-                token = _password_in_file(self.token_file).strip()
+                token = secret_in_file(self.token_file).strip()
             elif self.token_env:
-                token = _password_in_environment(self.token_env).strip()
+                token = secret_in_environment(self.token_env).strip()
             else:
                 return None
         except ValueError as error:
-            raise InputError(f"web.{key}: {str(error).replace('password', 'token')}") from None
+            raise InputError(f"web.{key}: {error}") from None
         # These pass unchanged through a link and a header.
         if not re.fullmatch(r"[A-Za-z0-9._~+/=-]{16,512}", token):
             raise InputError(
                 f"web.{key}: a token is 16 to 512 letters, digits and `._~+/=-`. {_MAKE_ONE}"
             )
+        self._token = SecretStr(token)
         return token
 
     @field_validator("host")

@@ -31,6 +31,7 @@ from gearwatch.daemon.worker import Report
 from gearwatch.logs import flush_repeats
 from gearwatch.outputs.base import Context
 from gearwatch.outputs.fan_out import FanOut
+from gearwatch.outputs.table import preload
 from gearwatch.store.folder import claimed, state_folder
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.verdict import Indicators, Verdict
@@ -47,8 +48,7 @@ class Agent:
     def __init__(self, config: MachineConfig, path: Path | None = None) -> None:
         """`path` is the file that a reload reads."""
         run, folder = secrets.token_hex(3), state_folder(config)
-        if config.web:
-            config.web.read_token()  # somebody is there now to mend it
+        preload(config)
         with ExitStack() as closer:
             closer.enter_context(claimed(folder))
             self._plan = make_plan(config)

@@ -17,6 +17,7 @@ from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.plan import Plan, make_plan
 from gearwatch.daemon.stretch import Stretch
 from gearwatch.memory import return_free_memory
+from gearwatch.outputs.table import preload
 from gearwatch.sources.base import Reading
 from gearwatch_models.errors import GearwatchError, InputError, blamed_on
 
@@ -94,6 +95,7 @@ class Reloader:
         for key in ("machine", "state_dir"):
             if getattr(config, key) != getattr(running, key):
                 raise InputError(f"`{key}` has changed, and that takes a restart")
+        preload(config)
         return config
 
     def _hand_over(self, plan: Plan) -> None:

@@ -1,8 +1,10 @@
 """Which output serves which section of the YAML file. It runs while its section is there."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import NamedTuple
 
+from gearwatch.config.machine import MachineConfig
 from gearwatch.outputs.base import Context, Output
 from gearwatch.outputs.mqtt import MqttOutput
 
@@ -22,6 +24,13 @@ def _web(context: Context) -> Output:
     from gearwatch.web.output import WebOutput
 
     return WebOutput(context)
+
+
+def preload(config: MachineConfig) -> None:
+    """What is slow or can fail in making its outputs, which a running main thread must not do."""
+    if config.web:
+        config.web.read_token()
+        import_module("gearwatch.web.output")
 
 
 OUTPUTS = {

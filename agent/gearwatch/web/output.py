@@ -1,6 +1,5 @@
 """The output that keeps the latest messages for the page, and runs its server."""
 
-import logging
 from functools import partial
 
 from gearwatch.config.machine import MachineConfig
@@ -9,9 +8,6 @@ from gearwatch.outputs.base import Context, Message, Output
 from gearwatch.web.board import Board
 from gearwatch.web.routes import Routes
 from gearwatch.web.server import Server
-from gearwatch_models.errors import InputError
-
-log = logging.getLogger(__name__)
 
 
 class WebOutput(Output):
@@ -20,8 +16,7 @@ class WebOutput(Output):
     def __init__(self, context: Context) -> None:
         self._context, self._config, self._board = context, context.config, Board()
         self._server: Server | None = None
-        self._settings: tuple[WebConfig, str | None] | None = None
-        self._refusal: str | None = None
+        self._settings: WebConfig | None = None
 
     def open(self) -> None:
         """The server starts in `configure`."""
@@ -30,16 +25,10 @@ class WebOutput(Output):
         assert config.web
         self._config = config
         self._board.keep_only(config.sensors)
-        try:
-            token, self._refusal = config.web.read_token(), None
-        except InputError as error:  # the old token may be the very thing that was to go
-            self._refusal = f"the page is off: {error}"
-            log.error("%s", self._refusal)
+        token = config.web.read_token()
+        if config.web != self._settings:
             self.close()
-            return
-        if (config.web, token) != self._settings:
-            self.close()
-            self._settings = (config.web, token)
+            self._settings = config.web
             routes = Routes(self._context, self._board, lambda: self._config)
             self._server = Server(config.web, partial(routes.app, config.web.names, token))
 
@@ -53,4 +42,4 @@ class WebOutput(Output):
 
     @property
     def problem(self) -> str | None:
-        return self._server.problem if self._server else self._refusal
+        return self._server.problem if self._server else None
