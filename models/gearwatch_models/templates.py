@@ -128,10 +128,8 @@ class Matcher:
         if own.grid and level == CLEAN:
             templates = own.grid.nearest(points[:, 0, :, self._telling])
         squares = points - templates
-        squares *= squares
-        for columns in self._peaked_views:
-            peaked = squares[..., columns]
-            peaked *= peaked
+        for part in (squares, *[squares[..., columns] for columns in self._peaked_views]):
+            np.square(part, out=part)
         nearest = np.minimum.reduce(np.add.reduceat(squares, self._view_starts, axis=3), axis=2)
         gaps: Floats = (nearest / self._view_widths) ** self._roots
         return gaps
