@@ -6,6 +6,8 @@ from typing import Any
 from gearwatch_models.model import Model
 
 SCHEMA = 1
+VERDICT_LIFE_S = 3
+"""A machine's verdict comes once a second. After this long it is no longer true."""
 
 
 def model_fields(model: Model | None) -> dict[str, Any]:

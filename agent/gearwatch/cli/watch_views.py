@@ -12,11 +12,10 @@ from rich.live import Live
 from rich.text import Text
 
 from gearwatch.cli.terminal import complain, harmless, say, say_table, table_lines
-from gearwatch.fleet import VERDICT_LIFE_S
 from gearwatch.fleet.board import MAX_ALARMS, MAX_MACHINES, Board
 from gearwatch.fleet.machine import CALM, FINDINGS, WORST_FIRST, Row
 from gearwatch.fleet.watcher import Watcher, present
-from gearwatch.payloads import utc_text
+from gearwatch.payloads import VERDICT_LIFE_S, utc_text
 from gearwatch_models.errors import GearwatchError
 
 _REFRESH_S = 0.25

@@ -1,10 +1,10 @@
 """Reads a machine's devices as the agent would, but with no models, alarms or outputs."""
 
-import secrets
 import threading
+import time
 from collections.abc import Generator
-
-from paho.mqtt.subscribeoptions import SubscribeOptions
+from contextlib import closing
+from functools import partial
 
 from gearwatch.commissioning.replays import wanted_channels
 from gearwatch.config.machine import MachineConfig, SensorConfig
@@ -16,13 +16,13 @@ from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.plan import make_plan
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.worker import Report
-from gearwatch.outputs.mqtt.link import Connected, Heard, Link
-from gearwatch.outputs.mqtt.troubles import Trouble
-from gearwatch.outputs.mqtt.versions import VersionChoice
+from gearwatch.outputs.mqtt.link import Heard
+from gearwatch.outputs.mqtt.listener import Relay
+from gearwatch.outputs.mqtt.reader import Reader
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch_models.errors import GearwatchError
 
-_POLL_S, _RECONNECT_S = 0.1, 1.0
+_POLL_S = 0.1
 
 
 def news_from_devices(
@@ -79,22 +79,10 @@ def _heard(report: Report, pipeline: Pipeline, config: MachineConfig) -> News:
 
 
 def _follow_speed(config: MachineConfig, speed: ToldSpeed, ended: threading.Event) -> None:
-    topic, versions = config.speed_topic, VersionChoice(config.mqtt.protocol)
+    topic, relay = config.speed_topic, Relay()
     assert topic
-    while not ended.is_set():
-        client_id = f"gearwatch-speed-{secrets.token_hex(3)}"
-        link = Link(config.mqtt, client_id, versions.protocol, None, lambda: None)
-        trouble: Trouble | None = None
-        while not trouble and not ended.is_set():
-            link.exchange(_POLL_S)
-            match link.events.popleft() if link.events else None:
-                case Connected():
-                    fresh = SubscribeOptions(retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
-                    link.follow({topic.topic: fresh})
-                case Heard(_, payload):
-                    speed.hear(topic, payload)
-                case Trouble() as event:
-                    trouble = event
-        link.close(politely=True)
-        if trouble and not versions.failed(trouble):
-            ended.wait(_RECONNECT_S)
+    with closing(Reader(config.mqtt, "speed", [topic.topic], hears_retained=False)) as reader:
+        while not ended.is_set():
+            for event in reader.news(_POLL_S):
+                if isinstance(event, Heard):
+                    relay.pass_on(event, partial(speed.hear, topic), time.monotonic())

@@ -23,7 +23,6 @@ from gearwatch_models.vibration.physics.drivetrain import (
 )
 
 MAX_RPM = 200_000
-MAX_PAYLOAD_BYTES = 64 * 2**10
 # Profile shift lets a ring have a few teeth more or fewer than the sun and two planets.
 _SHIFTED_TEETH = 4
 
@@ -190,8 +189,6 @@ class SpeedTopicConfig(Section):
 
     def rpm_in(self, payload: bytes) -> float:
         """A reversed drive's negative speed counts as positive."""
-        if len(payload) > MAX_PAYLOAD_BYTES:
-            raise InputError(f"{self.topic}: the payload is over {MAX_PAYLOAD_BYTES >> 10} kB")
         try:
             value: Any = json.loads(payload) if self.key or b'"' in payload else payload
             if self.key:

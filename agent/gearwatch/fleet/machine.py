@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gearwatch.fleet import VERDICT_LIFE_S
 from gearwatch.fleet.heard import Status, Verdict
+from gearwatch.payloads import VERDICT_LIFE_S
 
 WORST_FIRST = (
     "fault", "unknown", "conflict", "unreadable", "silent", "offline", "unseen", "no_signal",

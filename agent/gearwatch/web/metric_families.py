@@ -11,8 +11,8 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from gearwatch.daemon.health import Health
-from gearwatch.fleet import VERDICT_LIFE_S
 from gearwatch.outputs.base import Message
+from gearwatch.payloads import VERDICT_LIFE_S
 from gearwatch_models.verdict import State
 
 _HEALTHS = get_args(get_type_hints(Health)["health"])

@@ -12,6 +12,7 @@ from aiohttp import hdrs, web
 
 from gearwatch.config.machine import MachineConfig
 from gearwatch.outputs.base import Context
+from gearwatch.payloads import VERDICT_LIFE_S
 from gearwatch.store.trends import step_for, trend
 from gearwatch.web import live
 from gearwatch.web.board import Board, Fields
@@ -23,7 +24,6 @@ from gearwatch_models.errors import GearwatchError
 _STATIC = Path(__file__).parent / "static"
 # The system's own table of types differs from one device to the next.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_STALE_S = 3.0
 _DETAIL_FRESH_S, _RECORD_FRESH_S = 0.7, 2.0
 _ROW_DELAY_S = 2  # from a row's end until the verdict that closes it
 _LONGEST_SPAN_S, _MOST_KEYS, _LISTED_CAPTURES = 366 * 86400, 8, 8
@@ -76,7 +76,7 @@ class Routes:
     async def _health(self, _request: web.Request) -> web.Response:
         """Of the agent. It has none of the verdict's words, so that it cannot pass for one."""
         verdict, age_s = self._board.verdict()
-        stuck = "the main loop" if age_s > _STALE_S else self._agent.stalled()
+        stuck = "the main loop" if age_s > VERDICT_LIFE_S else self._agent.stalled()
         word = "starting" if verdict is None else "stuck" if stuck else "working"
         fields = {
             "agent": word,

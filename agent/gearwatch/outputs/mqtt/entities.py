@@ -9,11 +9,12 @@ from typing import Any
 
 from gearwatch import __version__
 from gearwatch.config.machine import MachineConfig, SensorConfig
+from gearwatch.payloads import VERDICT_LIFE_S
 from gearwatch_models.verdict import State
 
 Entity = dict[str, Any]
 
-_VERDICT_LASTS_S, _INDICATORS_GRACE_S = 3, 4
+_INDICATORS_GRACE_S = 4
 _NEW_NUMBER_EVERY_S = 30
 # Home Assistant's own `unknown` means that there is no value.
 _STATES = [each.word.replace("unknown", "unfamiliar") for each in State]
@@ -42,7 +43,7 @@ def device_of(config: MachineConfig) -> dict[str, Any]:
         "state_topic": f"{root}/verdict",
         "components": {
             # Expiry also covers an agent that is connected but has stopped judging.
-            key: {"platform": "sensor", "expire_after": _VERDICT_LASTS_S}
+            key: {"platform": "sensor", "expire_after": VERDICT_LIFE_S}
             | {"unique_id": f"{root}/{key}", **entity}
             for key, entity in entities.items()
         },

@@ -61,20 +61,23 @@ class Link:
         config: MqttConfig,
         client_id: str,
         protocol: MQTTProtocolVersion,
-        will: tuple[str, bytes] | None,
-        wake: Callable[[], None],
+        will: tuple[str, bytes] | None = None,
+        wake: Callable[[], None] = lambda: None,
+        *,
+        hears_retained: bool = False,
     ) -> None:
         self.protocol = protocol
         self.window = _USUAL_WINDOW
         """How many messages may be in flight."""
         self.events: deque[LinkEvent] = deque()
-        self._config, self._wake = config, wake
+        self._config, self._wake, self._hears_retained = config, wake, hears_retained
         self._patience_s = max(2.0, config.keepalive_s / 2)
         self._socket: socket.socket | None = None
         self._handover = threading.Lock()
         self._is_closed = False
         self._answers_due, self._quiet_since = 1, 0.0
         self._subscriptions: dict[str, SubscribeOptions] = {}
+        self._vital_subscriptions: set[int | None] = set()
         client = self._client = paho.Client(
             CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
         )
@@ -125,10 +128,13 @@ class Link:
         elif new:
             self._client.subscribe([(topic, 0) for topic, _ in new])
 
+    def subscribe(self, topics: list[str]) -> None:
+        """Adds some that the caller cannot do without: it gets `Acknowledged`, or a `Trouble`."""
+        self._expect_answer()
+        self._vital_subscriptions.add(self._client.subscribe([(each, 0) for each in topics])[1])
+
     def publish(self, topic: str, payload: bytes, *, retained: bool) -> int:
-        if not self._answers_due:
-            self._quiet_since = time.monotonic()
-        self._answers_due += 1
+        self._expect_answer()
         return self._client.publish(topic, payload, qos=1, retain=retained).mid
 
     def close(self, *, politely: bool = False) -> None:
@@ -168,6 +174,11 @@ class Link:
                 self._socket.close()
         self._wake()
 
+    def _expect_answer(self) -> None:
+        if not self._answers_due:
+            self._quiet_since = time.monotonic()
+        self._answers_due += 1
+
     def _answered(self, event: LinkEvent) -> None:
         self._answers_due, self._quiet_since = self._answers_due - 1, time.monotonic()
         self.events.append(event)
@@ -183,12 +194,16 @@ class Link:
     def _on_publish(self, _client: Any, _data: Any, mid: int, code: Any, _more: Any) -> None:
         self._answered(Acknowledged(mid, str(code) if code.is_failure else None))
 
-    def _on_subscribe(self, _client: Any, _data: Any, _mid: int, codes: Any, _more: Any) -> None:
-        if refusal := next((code for code in codes if code.is_failure), None):
+    def _on_subscribe(self, _client: Any, _data: Any, mid: int, codes: Any, _more: Any) -> None:
+        refusal = next((str(code) for code in codes if code.is_failure), None)
+        if mid in self._vital_subscriptions:
+            self._vital_subscriptions.remove(mid)
+            self._answered(troubles.of_subscribing(refusal) if refusal else Acknowledged(mid, None))
+        elif refusal:
             log.warning("the broker refuses a subscription: %s", refusal)
 
     def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
-        if not message.retain:
+        if self._hears_retained or not message.retain:
             self.events.append(Heard(message.topic, bytes(message.payload)))
 
 

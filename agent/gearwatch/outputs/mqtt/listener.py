@@ -22,6 +22,25 @@ _FROM_OTHERS = SubscribeOptions(noLocal=True, retainHandling=_NONE_STORED)
 _FROM_ANYONE = SubscribeOptions(retainHandling=_NONE_STORED)  # our own will counts as local
 
 
+class Relay:
+    """Hands others' payloads to a callback, if they are of a sensible size."""
+
+    def __init__(self) -> None:
+        self._complain_at = -math.inf
+
+    def pass_on(self, heard: Heard, callback: Callable[[bytes], None], now: float) -> None:
+        complaint = f"it is over {MAX_PAYLOAD_BYTES} bytes"
+        if len(heard.payload) <= MAX_PAYLOAD_BYTES:
+            try:
+                return callback(heard.payload)
+            except Exception as error:  # noqa: BLE001 (whatever is sent to us, we go on sending)
+                complaint = f"it caused {type(error).__name__}"
+        if now >= self._complain_at:
+            self._complain_at = now + _COMPLAIN_EVERY_S
+            log.warning("ignored a message on %s: %s", heard.topic, complaint)
+        return None
+
+
 class Listener:
     def __init__(self, root: str, run: str, will: tuple[str, bytes]) -> None:
         self.callbacks: dict[str, Callable[[bytes], None]] = {}
@@ -31,7 +50,7 @@ class Listener:
         self._twin: tuple[str, float] = ("", -math.inf)
         self._overwritten: set[str] = set()
         self._is_called_offline = False
-        self._correct_at = self._complain_at = -math.inf
+        self._correct_at, self._relay = -math.inf, Relay()
 
     def subscriptions(self, retained_topics: Iterable[str]) -> dict[str, SubscribeOptions]:
         own = dict.fromkeys([self._verdict_topic, *retained_topics], _FROM_OTHERS)
@@ -49,7 +68,7 @@ class Listener:
 
     def hear(self, heard: Heard, now: float) -> None:
         if callback := self.callbacks.get(heard.topic):
-            self._pass_on(heard, callback, now)
+            self._relay.pass_on(heard, callback, now)
             return
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             said = json.loads(heard.payload)
@@ -71,15 +90,3 @@ class Listener:
         self._overwritten -= topics
         self._is_called_offline, self._correct_at = False, now + _CORRECT_EVERY_S
         return topics
-
-    def _pass_on(self, heard: Heard, callback: Callable[[bytes], None], now: float) -> None:
-        complaint = f"it is over {MAX_PAYLOAD_BYTES} bytes"
-        if len(heard.payload) <= MAX_PAYLOAD_BYTES:
-            try:
-                return callback(heard.payload)
-            except Exception as error:  # noqa: BLE001 (whatever is sent to us, we go on sending)
-                complaint = f"it caused {type(error).__name__}"
-        if now >= self._complain_at:
-            self._complain_at = now + _COMPLAIN_EVERY_S
-            log.warning("ignored a message on %s: %s", heard.topic, complaint)
-        return None

@@ -68,6 +68,10 @@ def of_hanging_up(reason: str, *, uses_tls: bool) -> Trouble:
     return Trouble(cause, f"If that goes on, see the broker's log: it may want {wish}", "hung up")
 
 
+def of_subscribing(refusal: str) -> Trouble:
+    return Trouble(f"it refuses a subscription: {refusal}", "Let this user read those topics")
+
+
 def of_publishing(topic: str, reason: str) -> Trouble:
     remedy = "Check the broker's access list and limits"
     return Trouble(f"it refuses {topic}: {reason}", remedy, topic=topic)

@@ -27,7 +27,7 @@ def visit(
     versions, deadline = VersionChoice(config.protocol), time.monotonic() + _LONGEST_S
     while True:
         client_id = f"gearwatch-{purpose}-{secrets.token_hex(3)}"
-        link = Link(config, client_id, versions.protocol, None, lambda: None)
+        link = Link(config, client_id, versions.protocol)
         try:
             trouble = _await_answer(link, deadline)
             if not trouble and versions.succeeded():
