@@ -160,7 +160,7 @@ def _cpu_s(watch: Watch) -> float:
 
 
 def trial(
-    folder: Path, script: Script, count: int, probes: int = 40, *, awaits_the_will: bool = True
+    folder: Path, script: Script, count: int, probes: int = 40, *, is_whole: bool = True
 ) -> dict[str, Any]:
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard_limit, 4 * count + 1024), hard_limit))
@@ -181,7 +181,7 @@ def trial(
         }
         watches["table"].wait(rf"  {count} healthy", timeout_s=120)
         watches["json"].wait(_shown("healthy", "a-frozen"))
-        time.sleep(1)
+        time.sleep(1 if is_whole else 0)
 
         first_line, (start, sent_before) = watches["json"].mark(), crowd.order()
         cpu_before_s = {name: _cpu_s(each) for name, each in watches.items()}
@@ -216,9 +216,11 @@ def trial(
             for how, state in (("killed", "offline"), ("frozen", "silent")):
                 shown_at = each.wait(_shown(state, f"a-{how}"), marks[name])
                 results[name][f"{how}_shown_s"] = round(shown_at - died_at, 2)
-        newcomer = succeeds("watch", *where, "--once", "--json").splitlines()
-        results["once"] = dict(Counter(json.loads(line)["state"] for line in newcomer))
-        if awaits_the_will:
+        rows = [json.loads(line) for _, line in watches["json"].lines if line.startswith("{")]
+        results["shown"] = dict(Counter({e["machine"]: e["state"] for e in rows}.values()))
+        if is_whole:
+            newcomer = succeeds("watch", *where, "--once", "--json").splitlines()
+            results["once"] = dict(Counter(json.loads(line)["state"] for line in newcomer))
             will_at = watches["json"].wait(_shown("offline", "a-frozen"), marks["json"])
             results |= {"keepalive_s": KEEPALIVE_S, "frozen_will_s": round(will_at - died_at, 1)}
         return results

@@ -6,8 +6,8 @@ from typing import Any
 from gearwatch_models.model import Model
 
 SCHEMA = 1
-VERDICT_LIFE_S = 3
-"""A machine's verdict comes once a second. After this long it is no longer true."""
+VERDICT_EVERY_S, VERDICT_LIFE_S = 1, 3
+"""How often a machine's verdict comes at least, and after how long it is no longer true."""
 
 
 def model_fields(model: Model | None) -> dict[str, Any]:

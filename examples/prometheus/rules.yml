@@ -14,6 +14,13 @@ groups:
         annotations:
           summary: "{{ $labels.machine }} has the alarm {{ $labels.alarm }}"
 
+      # It came and went, perhaps while Prometheus was away.
+      - alert: GearboxHadAnAlarm
+        expr: gearwatch_alarm_state{state="cleared", kind=~"fault|limit"}
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.machine }} had the alarm {{ $labels.alarm }}, and nobody has seen it"
+
       # While one of the next three fires, the end of another alert means nothing.
       - alert: GearwatchGone
         expr: up{job=~"gearwatch.*"} == 0

@@ -10,6 +10,7 @@ import pytest
 
 from gearwatch.config.machine import MachineConfig
 from gearwatch.outputs.mqtt.entities import device_of, discovery_topic
+from gearwatch.payloads import utc_text
 from gearwatch_models.verdict import Decision, State
 from tests.support.commands import thermal, vibration, write_config
 from tests.support.waiting import wait_for
@@ -76,7 +77,8 @@ def test_a_day_ends_with_a_frozen_and_a_killed_agent(start_home, start_agent, mq
         "camera": thermal(mspnet, type="simulator") | {"regions": regions, "required": False},
     }
     agent = start_agent(sensors, mqtt=mqtt, drivetrain=DRIVETRAIN)
-    home.shows({"state": "healthy", "problem": "off", "finding": "healthy", "speed": "1800.0"})
+    home.shows({"state": "healthy", "problem": "off", "speed": "1800.0"})
+    home.shows({"finding": "healthy (simulated)"})
     assert home.entities()["problem"]["entity"] == "binary_sensor.rig_problem"
     time.sleep(2)
     before, states = len(home.changes()), home.states()
@@ -86,9 +88,10 @@ def test_a_day_ends_with_a_frozen_and_a_killed_agent(start_home, start_agent, mq
     time.sleep(10)
     assert max(Counter(each["id"] for each in home.changes()[before:]).values(), default=0) <= 1
 
-    home.shows({"state": "fault", "problem": "on", "finding": "fault: miss", "alarms": "1"})
+    home.shows({"state": "fault", "problem": "on", "alarms": "1"})
+    home.shows({"finding": "fault: miss (alarms, simulated)"})
     assert home.entities()["alarms"]["attributes"]["alarms"] == {"housing:fault": "unacknowledged"}
-    home.shows({"state": "stopped", "problem": "unknown", "speed": "0.0", "alarms": "1"})
+    home.shows({"state": "stopped", "problem": "on", "speed": "0.0", "alarms": "1"})
 
     agent.process.send_signal(signal.SIGSTOP)
     home.shows({"state": "unavailable", "problem": "unavailable"}, timeout_s=3.5)
@@ -132,12 +135,15 @@ def test_every_state_and_any_text_is_shown_as_it_is(start_home, subscriber):
     publish(discovery_topic(config), json.dumps(device_of(config)), retain=True)
     publish(f"{root}/status", '{"online": true}', retain=True)
 
-    def shows(decision, wanted):
+    def shows(decision, wanted, lag_s=0, **fields):
         said = decision.fields()
         more = {"sensors": dict.fromkeys(names, said), "alarms": {}, "maintenance": False}
+        more |= {"degraded": False, "source": "live"} | fields
 
         def is_shown():
-            publish(f"{root}/verdict", json.dumps(said | more))
+            publish(
+                f"{root}/verdict", json.dumps(said | more | {"time": utc_text(time.time() - lag_s)})
+            )
             time.sleep(0.1)
             return home.states(config.machine).items() >= wanted.items()
 
@@ -152,6 +158,19 @@ def test_every_state_and_any_text_is_shown_as_it_is(start_home, subscriber):
         shows(Decision(State.HEALTHY, "healthy", 1), {"problem": "off"})
         wanted = {"state": word, "problem": problem, "finding": f"{word}: why"}
         shows(Decision(state, reason="why"), wanted | {f"sensor/{e}/state": word for e in names})
+    well, broken = Decision(State.HEALTHY, "healthy", 1), Decision(State.FAULT, "miss", 1)
+    for fields, problem, note in [
+        ({"alarms": {"a:fault": "cleared"}}, "on", "alarms"),
+        ({"degraded": True}, "unknown", "degraded"),
+        ({"alarms": {"a:fault": "shelved"}}, "unknown", "alarms"),
+        ({"maintenance": True}, "unknown", "maintenance"),
+        ({"source": "replay"}, "off", "replay"),
+    ]:
+        shows(well, {"problem": problem, "finding": f"healthy ({note})"}, **fields)
+    for lag_s in (10, -300, 1.7e9):
+        wanted = {"state": "stale", "sensor/get/state": "stale", "problem": "unknown"}
+        shows(well, wanted | {"finding": "stale (late, or a clock is wrong)"}, lag_s)
+        shows(broken, {"state": "fault", "sensor/get/state": "fault", "problem": "on"}, lag_s)
     for label in ["{{ 1 + 1 }}", "None", "unavailable", "<b>'\"", "ends with:"]:
         shows(Decision(State.FAULT, label, 1), {"finding": f"fault: {label}"})
     shows(Decision(State.FAULT, "x" * 300, 1), {"finding": f"fault: {'x' * 247}…"})

@@ -3,12 +3,13 @@
 import json
 import re
 import signal
+import time
 
 import pytest
 
 from gearwatch.demo.broker import HOST, free_port
-from gearwatch.payloads import utc_text
 from tests.support.commands import vibration
+from tests.support.fleet import verdict
 from tests.support.needs import REPOSITORY
 from tests.support.waiting import wait_for
 
@@ -52,7 +53,8 @@ def start_flow(installed, spawn, broker, tmp_path):
 def test_it_follows_a_machine_until_it_is_killed(start_flow, start_agent, ect):
     comes_to = start_flow()
     script = [{"at_s": 5, "fault": "miss"}, {"at_s": 10, "fault": "healthy"}]
-    agent = start_agent({"housing": vibration(ect, type="simulator", script=script)})
+    sensors = {"housing": vibration(ect, type="simulator", script=script)}
+    agent = start_agent(sensors, alarms={"fault": {"on_delay_s": 60}})
     comes_to("healthy", "healthy")
     comes_to("needs attention", "fault")
     comes_to("healthy", "healthy")
@@ -80,5 +82,24 @@ def test_machines_that_never_speak_and_old_verdicts_need_attention(start_flow, s
     for machine, state in ("dead", "offline"), ("frozen", "silent"), ("absent", "silent"):
         comes_to("needs attention", state, machine, timeout_s=5)
     publish("gearwatch/old/verdict", "not JSON")
-    publish("gearwatch/old/verdict", json.dumps({"state": "healthy", "time": utc_text(1e9)}))
+    publish("gearwatch/old/verdict", verdict("old", 1e9))
     comes_to("needs attention", "stale", "old")
+    publish("gearwatch/old/verdict", verdict("old", 1e9, state="fault"))
+    comes_to("needs attention", "fault", "old")
+
+
+def test_healthy_needs_everything_else_in_order(start_flow, subscriber):
+    comes_to = start_flow()
+    for output, state, fields in [
+        ("healthy", "healthy", {}),
+        ("needs attention", "alarm", {"alarms": {"a:fault": "cleared"}}),
+        ("needs attention", "degraded", {"degraded": True}),
+        ("not judged", "shelved", {"alarms": {"a:fault": "shelved"}}),
+        ("not judged", "maintenance", {"maintenance": True, "alarms": {"a:fault": "suppressed"}}),
+        ("healthy", "healthy", {}),
+        ("needs attention", "conflict", {"run": "twin"}),
+    ]:
+        subscriber.client.publish("gearwatch/rig/verdict", verdict("rig", time.time(), **fields))
+        comes_to(output, state, timeout_s=2)
+    subscriber.client.publish("gearwatch/rig/status", "")
+    comes_to("needs attention", "silent", timeout_s=5)

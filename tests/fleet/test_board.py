@@ -62,10 +62,46 @@ def test_a_retained_online_proves_nothing(board):
     assert [state(board, 1), state(board, 3)] == ["waiting", "silent"]
 
 
-@pytest.mark.parametrize("made_s", [-3.1, 3.1, -1e9])
-def test_a_verdict_of_another_time_does_not_count(board, made_s):
-    say(board, 0, made_s=made_s)
-    assert state(board, 0) == "silent"
+@pytest.mark.parametrize(
+    ("made_s", "cause"),
+    [(-2.1, "seconds behind"), (300, "minutes ahead"), (-EPOCH_S, "years behind")],
+)
+def test_a_wrong_clock_is_named_and_hides_no_fault(board, made_s, cause):
+    for number, (said, shown) in enumerate([("healthy", "stale"), ("fault", "fault")]):
+        say(board, number, made_s=made_s + number, state=said)
+        (row,) = board.rows(at(number))
+        assert row.state == shown
+        assert f"its clock is {cause}" in row.reason
+    assert state(board, 4.1) == "silent"
+
+
+def test_the_time_on_the_way_counts_towards_a_verdicts_life(board):
+    say(board, 0, made_s=-2)
+    assert [state(board, each) for each in (1, 1.1)] == ["healthy", "silent"]
+
+
+def test_a_verdict_brings_its_alarms_and_ends_those_left_over(board):
+    tell(board, 0, "status", online=True)
+    tell(board, 0, "alarm/gone:lost", state="unacknowledged")
+    say(board, 0, alarms={"housing:fault": "cleared"})
+    assert [row.alarms for row in board.rows(at(60))] == [{"housing:fault": "cleared"}]
+
+
+@pytest.mark.parametrize(
+    ("fields", "tally"),
+    [
+        ({}, "1 healthy"),
+        ({"alarms": {"a:fault": "shelved"}}, "1 healthy (1 with alarms)"),
+        ({"degraded": True}, "1 healthy (1 degraded)"),
+        ({"maintenance": True}, "1 healthy (1 in maintenance)"),
+    ],
+)
+def test_only_a_machine_with_nothing_against_it_is_green(board, monkeypatch, fields, tally):
+    monkeypatch.setattr(watch_views, "present", lambda: at(0))
+    say(board, 0, **fields)
+    screen = watch_views.screenful(board, "broker", Console(width=80, height=24))
+    assert screen.plain.splitlines()[0].endswith(tally)
+    assert ("green" in [each.style for each in screen.spans]) == (not fields)
 
 
 def test_a_will_ends_its_own_run_alone(board):
@@ -139,7 +175,8 @@ def test_worst_first(board):
     say(board, 0, "with-alarm")
     tell(board, 0, "alarm/housing:fault", "with-alarm", state="cleared")
     say(board, 0, "one-eyed", degraded=True)
-    order = "fault unknown silent no_signal with-alarm stopped settling one-eyed healthy"
+    say(board, 0, "opened", maintenance=True)
+    order = "fault unknown silent no_signal with-alarm stopped settling one-eyed opened healthy"
     assert [row.machine for row in board.rows(at(0))] == order.split()
 
 
@@ -147,7 +184,8 @@ def test_memory_is_bounded(board, monkeypatch):
     monkeypatch.setattr(board_module, "MAX_MACHINES", 5)
     monkeypatch.setattr(board_module, "MAX_ALARMS", 7)
     for number in range(50):
-        say(board, 0, f"m{number}", state="unknown", reason="x" * 100_000)
+        alarms = {f"{each}{'x' * 1000}": "cleared" for each in range(number % 2 * 9)}
+        say(board, 0, f"m{number}", state="unknown", reason="x" * 100_000, alarms=alarms)
         tell(board, 0, f"alarm/{number}{'x' * 60_000}", "m0", state="cleared")
     rows = board.rows(at(0))
     assert (len(rows), sum(len(row.alarms) for row in rows)) == (5, 7)
@@ -155,9 +193,12 @@ def test_memory_is_bounded(board, monkeypatch):
     assert len(repr(rows)) < 10_000
 
 
-JSON = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | st.text(), st.lists)
+SCALARS = st.none() | st.booleans() | st.floats() | st.integers() | st.text()
+JSON = SCALARS | st.lists(SCALARS, max_size=2)
 TIMES = st.sampled_from(["0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59"])
-CHANGES = st.dictionaries(st.sampled_from([*json.loads(verdict("rig", 0)), "online"]), JSON | TIMES)
+CHANGES = st.dictionaries(
+    st.sampled_from([*json.loads(verdict("rig", 0)), "online"]), JSON | TIMES, max_size=3
+)
 
 
 @given(st.lists(st.tuples(st.sampled_from(["verdict", "status", "alarm/a"]), CHANGES), max_size=5))

@@ -84,9 +84,26 @@ def test_without_a_fresh_verdict_nothing_is_healthy(metrics, traffic, clock, how
     metrics.observe(Message("status", traffic["status"] | {"online": how != "stopping"}))
     assert values(metrics, "machine_state", state="healthy") == [0]
     assert values(metrics, "machine_state_code") == [3]
+    assert values(metrics, "machine_all_clear") == [0]
     assert values(metrics, "sensor_state_code") == [3, 3]
     assert not [each for each in samples(metrics) if each.labels.get("label") == "healthy"]
     assert values(metrics, "sensor_health") == values(metrics, "vibration_rms") == []
+
+
+@pytest.mark.parametrize(
+    ("topic", "fields"),
+    [
+        ("verdict", {"alarms": {"housing:fault": "cleared"}}),
+        ("verdict", {"degraded": True}),
+        ("verdict", {"maintenance": True}),
+        ("verdict", {"state": "stopped", "code": 2}),
+        ("status", {"other_agent": "twin"}),
+    ],
+)
+def test_all_clear_needs_more_than_healthy(metrics, traffic, topic, fields):
+    assert values(metrics, "machine_all_clear") == [1]
+    metrics.observe(Message(topic, traffic[topic] | fields))
+    assert values(metrics, "machine_all_clear") == [0]
 
 
 def test_indicators_that_stop_coming_are_dropped(metrics, traffic, clock):

@@ -25,7 +25,7 @@ PANELS = {
 }
 (GROUP,) = yaml.safe_load((EXAMPLES / "prometheus" / "rules.yml").read_text())["groups"]
 RULES = {rule["alert"]: rule["expr"] for rule in GROUP["rules"]}
-HEALTHY, FAULT, GONE = 0, 5, 6
+HEALTHY, SEE_NOTES, FAULT, GONE = 0, 0.5, 5, 6
 
 
 class Prometheus:
@@ -35,7 +35,7 @@ class Prometheus:
         shutil.copytree(EXAMPLES / "prometheus", folder, dirs_exist_ok=True)
         config = yaml.safe_load((folder / "prometheus.yml").read_text())
         (job,) = config["scrape_configs"]
-        config["global"]["evaluation_interval"] = job["scrape_interval"] = "1s"
+        config["global"]["evaluation_interval"] = job["scrape_interval"] = "250ms"
         for target, port in zip(job["static_configs"], ports, strict=True):
             target["targets"] = [f"{HOST}:{port}"]
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
@@ -96,6 +96,10 @@ def test_every_query_through_health_a_fault_and_death(rig, tmp_path, broker):
     assert prometheus.query(*PANELS["Machines now"], **later) == {"rig1": GONE, "rig2": GONE}
     assert prometheus.query(*PANELS["Sensors now"], **later) == {}
 
+    succeeds("maintenance")
+    prometheus.wait_until_shown(rig1=SEE_NOTES, rig2=GONE)
+    succeeds("maintenance", "--end")
+
     broken = SENSORS["housing"] | {"source": {"type": "simulator", "fault": "chipped"}}
     write_config(tmp_path, broker.port, {"housing": broken}, **settings)
     succeeds("reload")
@@ -113,11 +117,12 @@ def test_every_query_through_health_a_fault_and_death(rig, tmp_path, broker):
 
 
 def test_the_rules_that_a_working_agent_never_trips(tmp_path):
-    target = '{job="gearwatch", instance="a", machine="rig1"}'
+    target = '{job="gearwatch", instance="a", machine="rig1", kind="fault", state="cleared"}'
     series = {
         "up": "1x60",
         "gearwatch_verdict_age_seconds": "4+10x60",
         "gearwatch_problem": "1x60",
+        "gearwatch_alarm_state": "1x60",
         "gearwatch_other_agent": "1x60",
         "gearwatch_messages_dropped_total": "0+1x60",
     }
@@ -129,6 +134,6 @@ def test_the_rules_that_a_working_agent_never_trips(tmp_path):
         return {"interval": "10s", "input_series": given, "promql_expr_test": [check]}
 
     rules = str(EXAMPLES / "prometheus" / "rules.yml")
-    cases = {"rule_files": [rules], "tests": [case(series, 4), case({}, 1)]}
+    cases = {"rule_files": [rules], "tests": [case(series, 5), case({}, 1)]}
     (tmp_path / "cases.yml").write_text(yaml.safe_dump(cases))
     subprocess.run([program("promtool"), "test", "rules", tmp_path / "cases.yml"], check=True)

@@ -16,9 +16,12 @@ import pytest
 
 from benchmarks.fleet import Script, trial
 from gearwatch.config.mqtt import MqttConfig
+from gearwatch.fleet.broker import broker_of_file
 from gearwatch.fleet.watcher import Watcher, present
-from tests.support.commands import Daemon, assert_refused, gearwatch, write_config
+from gearwatch_models.errors import InputError
+from tests.support.commands import Daemon, assert_refused, gearwatch, vibration, write_config
 from tests.support.fleet import SENSORS, SETTINGS, Watch, payload, verdict
+from tests.support.live import unix_time
 from tests.support.mqtt import HOST, Mosquitto
 from tests.support.needs import REPOSITORY, lacking, program
 from tests.support.waiting import wait_for
@@ -84,11 +87,23 @@ def test_a_real_agent_through_a_freeze_a_lost_broker_and_its_death(start_agent, 
     table.wait(r"\x1b\[\?1049l")  # it has left the alternate screen
 
 
+def test_a_change_of_an_alarm_brings_a_verdict_at_once(start_agent, broker, subscriber):
+    mqtt = {"host": HOST, "port": broker.port, "commands": True}
+    start_agent({"housing": vibration(None, type="simulator")}, mqtt=mqtt)
+    subscriber.wait("sensor/housing/indicators", timeout_s=60)
+    subscriber.wait("verdict", subscriber.mark())  # so the next beat is a second away
+    command = {"command": "shelve", "alarm": "housing:lost", "seconds": 60}
+    subscriber.client.publish("gearwatch/rig/command", json.dumps(command))
+    shelved = subscriber.wait("alarm/housing:lost", state="shelved")
+    said = subscriber.wait("verdict", alarms={"housing:lost": "shelved"})
+    assert unix_time(said) - unix_time(shelved) < 0.5
+
+
 def test_a_short_fleet_trial(tmp_path):
     beat = json.loads(verdict("", 0))
     script = Script([("status", {"online": True})], [(at, "verdict", beat) for at in range(10)])
-    results = trial(tmp_path, script, 200, probes=2, awaits_the_will=False)
-    states = results["once"]  # the frozen one is `offline` as soon as the broker notices
+    results = trial(tmp_path, script, 200, probes=1, is_whole=False)
+    states = results["shown"]  # the frozen one is `offline` as soon as the broker notices
     assert (states["fault"], states["healthy"], sum(states.values())) == (1, 197, 200)
 
 
@@ -132,6 +147,12 @@ def test_a_refused_subscription_is_an_error(tmp_path, stack):
 )
 def test_bad_options_are_named(arguments, words):
     assert_refused(gearwatch("watch", *arguments), words)
+
+
+def test_a_misspelt_section_does_not_mean_the_default_broker(tmp_path):
+    (tmp_path / "office.yaml").write_text("mqqt: {host: 127.0.0.1}\n")
+    with pytest.raises(InputError, match="mqqt"):
+        broker_of_file(tmp_path / "office.yaml")
 
 
 @pytest.fixture
@@ -201,7 +222,9 @@ def test_a_real_agent_works_under_the_access_rules(guarded, log_in, stack, tmp_p
         stack.enter_context(closing(Watch(*login, "--username", user, "--once")))
         for user in ("viewer", "stranger", "unknown")
     )
+    script = stack.enter_context(closing(Watch(*login, "--username", "viewer", "--once", "--json")))
     viewer.wait("rig1 .* maintenance simulated")
+    script.wait('"machine": "rig1", .*"maintenance": true')
     stranger.wait("no machine is heard")
     unknown.wait("Not authorized")
     assert [each.process.wait(10) for each in (viewer, stranger, unknown)] == [0, 1, 1]

@@ -48,7 +48,7 @@ def payload(machine, **fields):
 def verdict(machine, unix_time, **fields):
     usual = {"seq": 0, "time": utc_text(unix_time), "state": "healthy", "label": "healthy"}
     usual |= {"reason": None, "degraded": False, "maintenance": False, "source": "live"}
-    return payload(machine, **usual | fields)
+    return payload(machine, **usual | {"alarms": {}} | fields)
 
 
 class Watch:

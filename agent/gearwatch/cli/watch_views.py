@@ -103,7 +103,15 @@ def _complaint(board: Board, rows: list[Row]) -> str | None:
 
 def _tally(rows: list[Row]) -> str:
     counts = Counter(row.state for row in rows)
-    return ", ".join(f"{counts[state]} {state}" for state in WORST_FIRST if counts[state])
+    well = [row for row in rows if row.state == "healthy"]
+    buts = {
+        "with alarms": sum(bool(row.alarms) for row in well),
+        "degraded": sum(row.degraded for row in well),
+        "in maintenance": sum(row.maintenance for row in well),
+    }
+    states = ", ".join(f"{counts[state]} {state}" for state in WORST_FIRST if counts[state])
+    but = ", ".join(f"{count} {words}" for words, count in buts.items() if count)
+    return f"{states} ({but})" if but else states
 
 
 def _cells(row: Row) -> tuple[str, ...]:
@@ -130,7 +138,7 @@ def _age_text(age_s: float) -> str:
 def _style(row: Row) -> str:
     if row.state in FINDINGS:
         return "bold red"
-    if row.state not in CALM or row.alarms or row.degraded:
+    if row.state not in CALM or row.alarms or row.degraded or row.maintenance:
         return "yellow"
     return "green" if row.state == "healthy" else ""
 

@@ -16,14 +16,14 @@ from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.sensor import Sensor
 from gearwatch.outputs.base import Message, Output
-from gearwatch.payloads import SCHEMA, utc_text
+from gearwatch.payloads import SCHEMA, VERDICT_EVERY_S, utc_text
 from gearwatch.sources.base import Origin
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
 from gearwatch_models.vibration.physics.plots import Spectra
 
 log = logging.getLogger(__name__)
 
-_VERDICT_EVERY_S, _STATUS_EVERY_S = 1.0, 10.0
+_STATUS_EVERY_S = 10.0
 _LEAST_REAL_FIRST: tuple[Origin, ...] = ("simulated", "replay", "live")
 
 
@@ -66,7 +66,7 @@ class Announcer:
         self._pipeline, self._desk, self._recorder = pipeline, desk, recorder
         self._problems = problems
         self._sent: Counter[str] = Counter()
-        self._verdicts, self._statuses = _Cadence(_VERDICT_EVERY_S), _Cadence(_STATUS_EVERY_S)
+        self._verdicts, self._statuses = _Cadence(VERDICT_EVERY_S), _Cadence(_STATUS_EVERY_S)
         self._twin: str | None = None
         self._summary = ""
 
@@ -127,7 +127,7 @@ class Announcer:
         if any(e.decision.state != State.NO_SIGNAL and e.overdue_report() for e in sensors):
             return  # the agent has stood still; the next tick withdraws what that sensor said
         said = [(each.name, each.decision.state, each.decision.label) for each in sensors]
-        if self._verdicts.is_due((said, work, self._desk.tags)):
+        if self._verdicts.is_due((said, work, self._desk.tags, self._alarm_states())):
             self._machine_verdict()
 
     def status(self, *, offline_because: str | None = None) -> None:

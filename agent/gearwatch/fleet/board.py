@@ -58,7 +58,7 @@ class Board:
                     machine.hear_nonsense(now)
             case ["gearwatch", name, "verdict"] if machine := self._machine(name):
                 if verdict := _read(Verdict, payload, name):
-                    machine.hear_verdict(verdict, now)
+                    self._hear_verdict(machine, verdict, now)
                 else:
                     machine.hear_nonsense(now)
             case ["gearwatch", name, "alarm", alarm_id] if machine := self._machines.get(name):
@@ -74,6 +74,13 @@ class Board:
             else:
                 self.is_overfull = True
         return self._machines.get(name)
+
+    def _hear_verdict(self, machine: Machine, verdict: Verdict, now: Moment) -> None:
+        """Its alarms outrank the retained ones, which may be refused, left over or yet to come."""
+        if machine.hear_verdict(verdict.model_copy(update={"alarms": {}}), now):
+            ended = dict.fromkeys(machine.alarms, "normal")
+            for alarm_id, state in (ended | verdict.alarms).items():
+                self._set_alarm(machine, alarm_id, state)
 
     def _forget(self, name: str, now: Moment) -> None:
         """Deleting its retained status takes a machine out of service."""

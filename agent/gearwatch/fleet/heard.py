@@ -7,6 +7,9 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 MAX_TEXT = 300
 
 _Text = Annotated[str, AfterValidator(lambda text: text[:MAX_TEXT])]
+_AlarmState = Literal[
+    "normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"
+]
 
 
 class Payload(BaseModel):
@@ -31,7 +34,8 @@ class Verdict(Payload):
     degraded: bool
     maintenance: bool
     source: Literal["live", "replay", "simulated"]
+    alarms: dict[_Text, _AlarmState]
 
 
 class Alarm(Payload):
-    state: Literal["normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"]
+    state: _AlarmState

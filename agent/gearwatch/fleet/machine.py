@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gearwatch.fleet.heard import Status, Verdict
-from gearwatch.payloads import VERDICT_LIFE_S
+from gearwatch.payloads import VERDICT_EVERY_S, VERDICT_LIFE_S
 
 WORST_FIRST = (
-    "fault", "unknown", "conflict", "unreadable", "silent", "offline", "unseen", "no_signal",
-    "waiting", "stopped", "settling", "healthy",
+    "fault", "unknown", "conflict", "unreadable", "silent", "offline", "stale", "unseen",
+    "no_signal", "waiting", "stopped", "settling", "healthy",
 )  # fmt: skip
 FINDINGS, CALM = WORST_FIRST[:2], WORST_FIRST[-4:]
 _MOST_RUNS = 4
+# No bound is a round offset, such as a time zone's, around which the lag would waver.
+_SPANS = ((7e7, "years"), (15e4, "days"), (6000, "hours"), (100, "minutes"), (0, "seconds"))
 
 
 class Moment(NamedTuple):
@@ -38,22 +40,28 @@ class Row:
     def unacknowledged_count(self) -> int:
         return sum(each == "unacknowledged" for each in self.alarms.values())
 
-    def rank(self) -> tuple[bool, int, int, bool, str]:
+    def rank(self) -> tuple[bool, int, int, bool, bool, str]:
         is_quiet = self.state in CALM and not self.alarms
-        order = WORST_FIRST.index(self.state)
-        return is_quiet, order, -self.unacknowledged_count, not self.degraded, self.machine
+        order, notes = WORST_FIRST.index(self.state), (not self.degraded, not self.maintenance)
+        return is_quiet, order, -self.unacknowledged_count, *notes, self.machine
 
 
 class _Said(NamedTuple):
     verdict: Verdict
     heard_at: float
-    unix_s: float
+    lag_s: float
+    """How old its `time` was on arrival."""
+
+    @property
+    def was_timely(self) -> bool:
+        """One that would expire before the next is due would make the row flicker."""
+        return -VERDICT_LIFE_S <= self.lag_s <= VERDICT_LIFE_S - VERDICT_EVERY_S
 
     def is_recent(self, now: Moment) -> bool:
         return now.monotonic_s - self.heard_at <= VERDICT_LIFE_S
 
     def age_s(self, now: Moment) -> float:
-        return max(now.monotonic_s - self.heard_at, now.unix_s - self.unix_s)
+        return now.monotonic_s - self.heard_at + max(0, self.lag_s)
 
 
 class Machine:
@@ -65,13 +73,15 @@ class Machine:
         self._offline_because: str | None = None
         self._garbled_at: float | None = None
 
-    def hear_verdict(self, verdict: Verdict, now: Moment) -> None:
+    def hear_verdict(self, verdict: Verdict, now: Moment) -> bool:
+        """Whether it is news."""
         runs = {run: said for run, said in self._runs.items() if said.is_recent(now)}
         if (before := runs.pop(verdict.run, None)) and verdict.seq <= before.verdict.seq:
-            return
-        self._last = _Said(verdict, now.monotonic_s, verdict.time.timestamp())
+            return False
+        self._last = _Said(verdict, now.monotonic_s, now.unix_s - verdict.time.timestamp())
         self._runs = dict([*runs.items(), (verdict.run, self._last)][-_MOST_RUNS:])
         self._offline_because = None
+        return True
 
     def hear_status(self, status: Status) -> None:
         """`online` proves nothing, since it is retained. A will ends only its own run."""
@@ -95,18 +105,14 @@ class Machine:
         row = Row(self.name, "", alarms=dict(self.alarms))
         if self._last:
             row.source, row.age_s = self._last.verdict.source, self._last.age_s(now)
-        current = [
-            said.verdict
-            for said in recent
-            if listening_s is not None and abs(now.unix_s - said.unix_s) <= VERDICT_LIFE_S
-        ]
+        current = [] if listening_s is None else [said.verdict for said in recent]
         worst = min(current, key=lambda each: WORST_FIRST.index(each.state), default=None)
         if worst and (not doubt or worst.state in FINDINGS):
             row.state, row.label, row.source = worst.state, worst.label, worst.source
             row.maintenance, row.degraded = worst.maintenance, worst.degraded
             row.reason = _joined(worst.reason, doubt and doubt[1])
-        else:
-            row.state, why = doubt or ("silent", self._why_not_current(recent[0], now))
+        elif doubt:
+            row.state, why = doubt
             row.reason = _joined(why, self._last_finding())
         return row
 
@@ -122,8 +128,12 @@ class Machine:
             return "conflict", "several agents publish under this name"
         if garbled_s <= VERDICT_LIFE_S:
             return nonsense
-        if recent:
+        if recent and not recent[0].was_timely:
+            return "stale", _why_untimely(recent[0].lag_s)
+        if recent and recent[0].age_s(now) <= VERDICT_LIFE_S:
             return None
+        if recent:
+            return "silent", "no verdicts come"
         if self._offline_because:
             return "offline", self._offline_because
         if self._garbled_at is not None and not self._last:
@@ -132,16 +142,18 @@ class Machine:
             return "waiting", "no verdict yet"
         return "silent", "no verdicts come"
 
-    @staticmethod
-    def _why_not_current(said: _Said, now: Moment) -> str:
-        if said.unix_s > now.unix_s:
-            return "its verdicts are from the future: a clock is wrong"
-        return "its verdicts are old, or a clock is wrong"
-
     def _last_finding(self) -> str | None:
         if not self._last or (verdict := self._last.verdict).state not in FINDINGS:
             return None
         return f"it last said {verdict.state}" + (f": {verdict.label}" if verdict.label else "")
+
+
+def _why_untimely(lag_s: float) -> str:
+    """Coarse, so that the words do not change with each verdict."""
+    span = next(words for least_s, words in _SPANS if abs(lag_s) >= least_s)
+    if lag_s < 0:
+        return f"its clock is {span} ahead of this computer's"
+    return f"its clock is {span} behind this computer's, or its verdicts are held up"
 
 
 def _joined(*parts: str | None) -> str | None:

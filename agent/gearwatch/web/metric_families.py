@@ -22,6 +22,7 @@ _HELP = {
     "verdict_age_seconds": "Since the machine's last verdict. Over 3, the agent is stuck.",
     "machine_state": "1 for the machine's present state.",
     "machine_state_code": f"{_CODES}.",
+    "machine_all_clear": "1 while it is healthy, with no alarm, lost sensor, maintenance or twin.",
     "machine_confidence_ratio": "Of the label, while the machine is healthy or has a fault.",
     "machine_maintenance": "1 during work on the rig.",
     "machine_degraded": "1 while a sensor that is not required has no signal.",
@@ -68,7 +69,7 @@ class Scrape(Collector):
             is_fresh = status["online"] and age_s <= VERDICT_LIFE_S
             verdict = self._payloads["verdict"] if is_fresh else None
             self._agent(status)
-            self._machine(verdict)
+            self._machine(status, verdict)
             for name, sensor in status["sensors"].items():
                 self._sensor(name, sensor, verdict and verdict["sensors"].get(name))
             for topic, payload in self._payloads.items():
@@ -86,11 +87,14 @@ class Scrape(Collector):
         for name, count in status["counters"].items():
             self._add(name if name in _HELP else f"{name}_total", count)
 
-    def _machine(self, verdict: dict[str, Any] | None) -> None:
+    def _machine(self, status: dict[str, Any], verdict: dict[str, Any] | None) -> None:
         code = verdict["code"] if verdict else State.NO_SIGNAL
         self._add("machine_state_code", code)
         for state in State:
             self._add("machine_state", state == code, state=state.word)
+        has_but = verdict and any(verdict[key] for key in ("alarms", "degraded", "maintenance"))
+        is_clear = code == State.HEALTHY and not has_but and not status.get("other_agent")
+        self._add("machine_all_clear", is_clear)
         if verdict:
             self._add("machine_confidence_ratio", verdict["confidence"], label=verdict["label"])
             self._add("machine_degraded", verdict["degraded"])

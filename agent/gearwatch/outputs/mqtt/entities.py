@@ -19,6 +19,19 @@ _NEW_NUMBER_EVERY_S = 30
 # Home Assistant's own `unknown` means that there is no value.
 _STATES = [each.word.replace("unknown", "unfamiliar") for each in State]
 _LONGEST_STATE = 255
+# Expiry counts from a verdict's arrival, so it misses one that was held up on the way.
+_PRELUDE = (
+    "{% set v = value_json %}"
+    f"{{% set stale = (now().timestamp() - as_timestamp(v.time)) | abs > {VERDICT_LIFE_S} %}}"
+    "{% set standing = v.alarms.values() | reject('in', ['shelved', 'suppressed']) | list %}"
+)
+_NOTES = (
+    "'late, or a clock is wrong' if stale",
+    "'alarms' if v.alarms",
+    "'degraded' if v.degraded",
+    "'maintenance' if v.maintenance",
+    "v.source if v.source != 'live'",
+)
 
 
 def discovery_topic(config: MachineConfig) -> str:
@@ -51,20 +64,22 @@ def device_of(config: MachineConfig) -> dict[str, Any]:
 
 
 def _machine_entities(config: MachineConfig, root: str) -> Iterator[tuple[str, Entity]]:
-    yield "state", _state("State", "value_json.code")
+    yield "state", _state("State", "v.code")
     yield "problem", {
         "platform": "binary_sensor",
         "name": "Problem",
         "device_class": "problem",
-        "value_template": "{{ {'healthy': 'OFF', 'unknown': 'ON', 'fault': 'ON'}"
-        ".get(value_json.state) }}",
+        "value_template": f"{_PRELUDE}{{{{ 'ON' if v.code >= {State.UNKNOWN.value} or standing"
+        " else 'OFF' if v.state == 'healthy' and not"
+        " (stale or v.alarms or v.degraded or v.maintenance) else none }}",
     }  # fmt: skip
     # The state comes first, so that no label can pass for one of Home Assistant's own words.
     yield "finding", {
         "name": "Finding",
-        "value_template": "{% set v = value_json %}"
-        f"{{{{ [{_STATES}[v.code], v.label if v.state == 'fault', v.reason] | select"
-        f" | join(': ') | truncate({_LONGEST_STATE}, true, '…', 0) }}}}",
+        "value_template": f"{_PRELUDE}{{% set notes = [{', '.join(_NOTES)}] | select | list %}}"
+        f"{{{{ ([{_word('v.code')}, v.label if v.state == 'fault', v.reason] | select | join(': ')"
+        " ~ (' (' ~ notes | join(', ') ~ ')' if notes else ''))"
+        f" | truncate({_LONGEST_STATE}, true, '…', 0) }}}}",
     }  # fmt: skip
     yield "alarms", {
         "name": "Unacknowledged alarms",
@@ -83,7 +98,7 @@ def _machine_entities(config: MachineConfig, root: str) -> Iterator[tuple[str, E
 
 
 def _sensor_entities(name: str, sensor: SensorConfig, root: str) -> Iterator[tuple[str, Entity]]:
-    yield "state", _state(f"{name} state", f"value_json.sensors.get({_quoted(name)}, {{}}).code")
+    yield "state", _state(f"{name} state", f"v.sensors.get({_quoted(name)}, {{}}).code")
     rate_hz = 1 if sensor.type == "vibration" else min(sensor.source.rate_hz or 1, 1)
     interval_s = 1 / (rate_hz * (getattr(sensor.source, "speed", 1) or 1))
     for key, title, value, unit in _measurements(sensor):
@@ -107,8 +122,14 @@ def _measurements(sensor: SensorConfig) -> Iterator[tuple[str, str, str, str | N
 
 
 def _state(name: str, code: str) -> Entity:
-    template = f"{{{{ {dict(enumerate(_STATES))}.get({code}) }}}}"
-    return {"name": name, "device_class": "enum", "options": _STATES, "value_template": template}
+    template, options = f"{_PRELUDE}{{{{ {_word(code)} }}}}", [*_STATES, "stale"]
+    return {"name": name, "device_class": "enum", "options": options, "value_template": template}
+
+
+def _word(code: str) -> str:
+    """A finding shows whatever its time."""
+    is_void = f"stale and ({code} or 0) < {State.UNKNOWN.value}"
+    return f"('stale' if {is_void} else {dict(enumerate(_STATES))}.get({code}))"
 
 
 def _number(name: str, value: str, unit: str | None, interval_s: float) -> Entity:
