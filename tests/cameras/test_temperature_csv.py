@@ -150,3 +150,11 @@ def test_a_huge_file_that_is_no_frame_is_refused_quickly(piece):
     with pytest.raises(InputError):
         parse_table(piece * (30 * 2**20 // len(piece)))
     assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize("cell", ["21,", "2-1", "2,1,5", "-", ""])
+def test_a_bad_cell_of_digits_and_marks_is_named(cell):
+    lines = ["21,5;22,5;23,5;24,5;25,5"] * 5
+    lines[3] = f"21,5;22,5;{cell};24,5;25,5"
+    with pytest.raises(InputError, match=r"line 4: .*(not a temperature|is empty)"):
+        parse_table("\n".join(lines).encode())

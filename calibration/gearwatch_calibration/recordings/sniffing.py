@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import compress
 from pathlib import Path
 from statistics import median
 from typing import Literal, TextIO
@@ -14,6 +15,7 @@ _HEAD_CHARACTERS = 2**16
 _NARROWEST_FRAME, _MOST_ASPECT = 8, 4
 _FEWEST_ROWS = 32
 _NAMES_A_RATE = re.compile(r"Spectral\W+Lines|sampl\w+\W*(?:rate|freq)", re.IGNORECASE)
+_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
 _MAGIC = {
     rb"RIFF....WAVE|RF64|BW64|riff|fLaC": ".wav",
     rb"\x93NUMPY": ".npy",
@@ -59,6 +61,11 @@ def _is_frame(rows: float, columns: float) -> bool:
     return _NARROWEST_FRAME <= min(rows, columns) >= max(rows, columns) / _MOST_ASPECT
 
 
+def _letter_count(text: str) -> int:
+    """Dropping what numbers are made of first is several times as fast."""
+    return len(_LETTER.findall(text.encode().translate(None, b"0123456789.,;- \t").decode()))
+
+
 def _text_holding(lines: list[str], size_bytes: int) -> Holding:
     if not lines or "\0" in lines[0]:
         return "unclear"
@@ -67,10 +74,12 @@ def _text_holding(lines: list[str], size_bytes: int) -> Holding:
         for line in lines[-2:]
     ):
         return "words"
+    starts = [line[:200] for line in lines]
+    letters = [_letter_count(each) for each in starts]
     rows = [
         line
-        for line in lines
-        if 2 * len(re.findall(r"\d", line[:200])) > len(re.findall(r"[^\W_]", line[:200]))
+        for line, start, count in zip(lines, starts, letters, strict=True)
+        if _DIGIT.subn("", start, count + 1)[1] > count  # more digits than letters
     ]
     if not rows:
         return "words"
@@ -80,6 +89,7 @@ def _text_holding(lines: list[str], size_bytes: int) -> Holding:
         for row in middle
     )
     count = len(rows) * max(1, size_bytes / _HEAD_CHARACTERS)
-    if _is_frame(count, width) and not _NAMES_A_RATE.search("\n".join(lines[:32])):
+    worded = "\n".join(compress(lines[:32], letters))
+    if _is_frame(count, width) and not _NAMES_A_RATE.search(worded):
         return "frames"
     return "signals" if len(rows) >= _FEWEST_ROWS and len(rows) > len(lines) / 4 else "unclear"

@@ -1,80 +1,41 @@
 """One frame as a table of temperatures, as cameras' software and spreadsheets save it."""
 
-import csv
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from heapq import nlargest
 
 import numpy as np
 
-from gearwatch_calibration.recordings.temperature_units import (
-    DEGREE,
-    Unit,
-    stated_units,
-    unit_named,
-)
+from gearwatch_calibration.recordings.temperature_rows import MAX_SIDE_PX, NUMBER, Row, rows_of
+from gearwatch_calibration.recordings.temperature_units import Unit, stated_units
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 from gearwatch_models.thermal.cameras import ABSOLUTE_ZERO_C, HOTTEST_C
 
 MAX_LINES = 10_000
-_MIN_SIDE_PX, _MAX_SIDE_PX, _MAX_ASPECT = 4, 4096, 4
+_MIN_SIDE_PX, _MAX_ASPECT = 4, 4
 _DELIMITERS = ";\t|, "
-_NUMBER = re.compile(
-    r"([-+]?(?:(?:[0-9]+(?:[.,][0-9]+|\.)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|nan))"
-    rf"\s?{DEGREE}?\s?([CFK℃℉])?",
-    re.IGNORECASE,
-)
-_PLAIN_ROWS = {
-    each: re.compile(rf"{number}(?:[{each}]{number})*[{each}]?\n?")
-    for each in _DELIMITERS
-    for number in [rf"-?[0-9]+(?:[{'.,'.replace(each, '')}][0-9]+)?"]
-}
 _THOUSANDS = re.compile(r"[0-9]{1,2}[.,][0-9]{3}")
 _NUMBERED = re.compile(r"\D*([0-9]+)\D*")
 _FREEZING_ROOM_F = 40
 
 
-@dataclass
-class _Row:
-    line: int
-    cells: list[str]
-    numbers: list[str | None]
-    """Each cell without its unit; None where it is no number."""
-    units: set[Unit]
-
-    @property
-    def values(self) -> Floats:
-        return np.array(" ".join(filter(None, self.numbers)).replace(",", ".").split(), float)
-
-    @cached_property
-    def size(self) -> int:
-        """Its count of numbers, which dropping labels does not change."""
-        return len(self.numbers) - self.numbers.count(None)
-
-    def error(self, cause: str) -> InputError:
-        return InputError(f"line {self.line}: {cause}")
-
-
 def parse_table(content: bytes, *, expects_counts: bool = False) -> Floats:
     """Floats are degrees C. Integers are a camera's counts, which still need their scale."""
     text = content.decode(json.detect_encoding(content), "replace").replace("\N{MINUS SIGN}", "-")
-    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if len(lines := text.split("\n", MAX_LINES + 1)) > MAX_LINES + 1:
         raise InputError(f"it has over {MAX_LINES} lines, the limit for one frame")
-    lines = io.StringIO(text, newline=None).readlines()
     delimiter = _find_delimiter(lines)
-    rows = _rows(lines, delimiter)
+    rows = rows_of(lines, delimiter)
     body, notes = _find_body(rows)
     _drop_column_numbers(body, notes)
     _drop_labels(body, notes)
     values = _without_row_numbers(_grid(body), body)
     if above := [row for row in rows if row.line < body[0].line]:
-        _check_header(above[-1], values.shape[1], len(body[0].cells))
+        _check_header(above[-1], values.shape[1], body[0].width)
     require_frame_shape(*values.shape)
     _refuse_unclear_marks(body, values, delimiter, expects_counts)
     return _in_celsius_or_counts(values, _unit(body, notes, values), expects_counts)
@@ -83,48 +44,22 @@ def parse_table(content: bytes, *, expects_counts: bool = False) -> Floats:
 def require_frame_shape(height_px: int, width_px: int) -> None:
     """Tells a frame from a log, a vibration recording or a list of pixels."""
     short, long = sorted((height_px, width_px))
-    if short < _MIN_SIDE_PX or long > min(_MAX_SIDE_PX, _MAX_ASPECT * short):
+    if short < _MIN_SIDE_PX or long > min(MAX_SIDE_PX, _MAX_ASPECT * short):
         raise InputError(
             f"{height_px} rows of {width_px} numbers are not a thermal frame, whose sides have "
-            f"{_MIN_SIDE_PX} to {_MAX_SIDE_PX} pixels and differ by {_MAX_ASPECT} times at most"
+            f"{_MIN_SIDE_PX} to {MAX_SIDE_PX} pixels and differ by {_MAX_ASPECT} times at most"
         )
 
 
 def _find_delimiter(lines: list[str]) -> str:
-    sample = [
-        line[:1000].replace('"', "", line.count('"') % 2) for line in nlargest(20, lines, len)
-    ]
-    return max(_DELIMITERS, key=lambda each: sum(row.size for row in _rows(sample, each)))
+    sample = [line[:300].replace('"', "", line.count('"') % 2) for line in nlargest(20, lines, len)]
+    present = [each for each in _DELIMITERS if any(each in line for line in sample)] or [";"]
+    if len(present) == 1:
+        return present[0]
+    return max(present, key=lambda each: sum(row.size for row in rows_of(sample, each)))
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> list[_Row]:
-    """All but the empty ones. Lines are read singly, so that a title's stray quote ends there."""
-    rows = []
-    for number, line in enumerate(lines, 1):
-        if line.count(delimiter) > 32 * _MAX_SIDE_PX:
-            raise InputError(f"line {number}: far over {_MAX_SIDE_PX} cells, the limit for a row")
-        if _PLAIN_ROWS[delimiter].fullmatch(line):  # spares a look at each cell
-            cells = line.rstrip(f"{delimiter}\n").split(delimiter)
-            rows.append(_Row(number, cells, [*cells], set()))
-            continue
-        try:
-            split = next(
-                csv.reader([line.strip(" \n")], delimiter=delimiter, skipinitialspace=True)
-            )
-        except csv.Error as error:
-            raise InputError(f"line {number}: this is not a table of text ({error})") from error
-        cells = [cell.strip() for cell in split]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            is_comment = cells[0].startswith("#") and cells[0][1:2] in (" ", "")
-            found = [None if is_comment else _NUMBER.fullmatch(cell) for cell in cells]
-            units = {unit_named(each[2]) for each in found if each and each[2]}
-            rows.append(_Row(number, cells, [each[1] if each else None for each in found], units))
-    return rows
-
-
-def _find_body(rows: list[_Row]) -> tuple[list[_Row], list[str]]:
+def _find_body(rows: list[Row]) -> tuple[list[Row], list[str]]:
     """The rows of the table, and the lines of text around it."""
     sizes: Counter[int] = Counter()
     for row in rows:
@@ -133,16 +68,17 @@ def _find_body(rows: list[_Row]) -> tuple[list[_Row], list[str]]:
     if width < _MIN_SIDE_PX:
         raise InputError("it holds no table of temperatures, with a row for each row of pixels")
 
-    def is_data(row: _Row) -> bool:
+    def is_data(row: Row) -> bool:
         """Wide, or a damaged row of the table that must not pass for a title."""
-        is_ragged = row.size > 1 and row.size >= len(row.cells) - row.cells.count("")
-        return row.size > width / 2 or is_ragged or (len(row.cells) >= width and row.size > 2)
+        if row.size > width / 2 or (row.width >= width and row.size > 2):
+            return True
+        return row.size > 1 and row.size >= row.width - row.cells.count("")
 
     places = [index for index, row in enumerate(rows) if is_data(row)]
     for row in rows[places[0] : places[-1]]:
         if not is_data(row) and not row.cells[0].startswith("# "):
             raise row.error(f"`{row.cells[0][:40]}` interrupts the table. Save one frame a file")
-    if (after := rows[places[-1] + 1 :]) and after[0].size == len(after[0].cells):
+    if (after := rows[places[-1] + 1 :]) and after[0].size == after[0].width:
         raise after[0].error("the table is cut short")
     notes = ["\t".join(row.cells)[:1000] for row in rows if not is_data(row)]
     return [rows[index] for index in places], notes
@@ -162,23 +98,24 @@ def _first_break(numbers: Floats) -> int | None:
 
 
 def _are_whole(values: Floats) -> bool:
-    return bool(np.isfinite(values).all() and (values == np.round(values)).all())
+    """One value usually settles it."""
+    parts = (values.flat[:1], values)
+    return all(np.isfinite(each).all() and (each == np.round(each)).all() for each in parts)
 
 
-def _drop_column_numbers(body: list[_Row], notes: list[str]) -> None:
+def _drop_column_numbers(body: list[Row], notes: list[str]) -> None:
     is_whole = _are_whole(body[len(body) // 2].values)
     for edge in (0, -1):
         if len(body) > 1 and _is_numbering(body[edge].values, among_whole=is_whole):
             header = body.pop(edge)
-            notes += [cell for cell in header.cells if not _NUMBER.fullmatch(cell)]
+            notes += [cell for cell in header.cells if not NUMBER.fullmatch(cell)]
     for row in body[1:]:
-        starts_at_1 = float(next(filter(None, row.numbers)).replace(",", ".")) == 1
         is_long = row.size > 2 * _MIN_SIDE_PX
-        if starts_at_1 and is_long and np.array_equal(row.values, range(1, row.size + 1)):
+        if is_long and row.values[0] == 1 and np.array_equal(row.values, range(1, row.size + 1)):
             raise row.error("the columns are numbered again. Save one frame a file")
 
 
-def _check_header(header: _Row, width_px: int, cell_count: int) -> None:
+def _check_header(header: Row, width_px: int, cell_count: int) -> None:
     """Where columns are numbered, such as `3` or `x3`, all must be there and in order."""
     names = [_NUMBERED.fullmatch(cell[:40]) for cell in header.cells]
     named = [float(each[1]) for each in names if each]
@@ -191,12 +128,12 @@ def _check_header(header: _Row, width_px: int, cell_count: int) -> None:
         raise header.error("the column numbers skip, repeat or are out of order")
 
 
-def _drop_labels(body: list[_Row], notes: list[str]) -> None:
+def _drop_labels(body: list[Row], notes: list[str]) -> None:
     """A last column of words, and first ones that are empty, say `Frame 1` or name each row."""
     if not any(re.search(r"\d", row.cells[-1]) or row.numbers[-1] for row in body):
-        notes += {row.cells.pop() for row in body}
+        notes += {row.cells[-1] for row in body}
         for row in body:
-            row.numbers.pop()
+            row.drop_label(-1)
     while not any(row.numbers[0] for row in body):
         labelled = [row for row in body if row.cells[0]]
         if len(labelled) == len(body):
@@ -208,21 +145,21 @@ def _drop_labels(body: list[_Row], notes: list[str]) -> None:
             raise strays[0].error(f"`{label}` is not a row of this frame. Save one frame a file")
         notes.append(body[0].cells[0])
         for row in body:
-            del row.cells[0], row.numbers[0]
+            row.drop_label(0)
 
 
-def _grid(body: list[_Row]) -> Floats:
-    width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+def _grid(body: list[Row]) -> Floats:
+    width = Counter(row.width for row in body).most_common(1)[0][0]
     for row in body:
-        if None in row.numbers:
+        if row.size < row.width:
             cell = row.cells[row.numbers.index(None)][:40]
             raise row.error(f"`{cell}` is not a temperature" if cell else "a cell is empty")
-        if len(row.cells) != width:
-            raise row.error(f"it has {len(row.cells)} numbers, but most rows have {width}")
+        if row.width != width:
+            raise row.error(f"it has {row.width} numbers, but most rows have {width}")
     return np.array([row.values for row in body])
 
 
-def _without_row_numbers(values: Floats, body: list[_Row]) -> Floats:
+def _without_row_numbers(values: Floats, body: list[Row]) -> Floats:
     for edge in (0, -1):
         while values.shape[1] > 1 and _is_numbering(
             values[:, edge], among_whole=_are_whole(values)
@@ -234,11 +171,10 @@ def _without_row_numbers(values: Floats, body: list[_Row]) -> Floats:
 
 
 def _refuse_unclear_marks(
-    body: list[_Row], values: Floats, delimiter: str, expects_counts: bool
+    body: list[Row], values: Floats, delimiter: str, expects_counts: bool
 ) -> None:
-    joined = ["".join(filter(None, row.numbers)) for row in body]
-    with_commas = [row for row, text in zip(body, joined, strict=True) if "," in text]
-    if with_commas and any("." in text for text in joined):
+    with_commas = [row for row in body if "," in row.written]
+    if with_commas and any("." in row.written for row in body):
         raise with_commas[0].error("it has commas in its numbers, but the table also has points")
     # 29,354 is a likely temperature, and a likely count too.
     may_be_counts = bool(with_commas) if delimiter == "," else expects_counts
@@ -257,7 +193,7 @@ def _refuse_unclear_marks(
             )
 
 
-def _unit(body: list[_Row], notes: list[str], values: Floats) -> Unit | None:
+def _unit(body: list[Row], notes: list[str], values: Floats) -> Unit | None:
     named, of_readings = stated_units(notes)
     named = named.union(*(row.units for row in body))
     # A title's readings are in the unit of the export; but a difference in K says nothing.

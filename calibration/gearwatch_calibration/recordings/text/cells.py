@@ -49,6 +49,12 @@ def split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
 def find_delimiter(rows: list[str], head: list[str], decimal: DecimalMark | None) -> str:
     """The one that gives the most numbers in these rows of data."""
 
