@@ -343,3 +343,12 @@ def test_dead_channels_keep_their_numbers(tmp_path):
 def test_one_column_with_decimal_commas_is_one_channel(tmp_path):
     samples = read(saved(tmp_path, german(rows("{a}"))), rate_hz=100)[1]
     np.testing.assert_allclose(samples, VALUES[:, :1], atol=1e-6)
+
+
+@pytest.mark.parametrize("cell", ["oops1", "\ufeff1"])
+def test_the_first_bad_line_is_named_wherever_a_chunk_starts(tmp_path, monkeypatch, cell):
+    lines = [f"{each:+.6f},{each:+.6f}" for each in VALUES[:400, 0]]
+    monkeypatch.setattr(f"{READER}.CHUNK_CHARACTERS", 100 * (len(lines[0]) + 1) - 2)
+    lines[200], lines[350] = f"1,{cell}" if cell.isascii() else f"{cell},1", "1," * 2**16
+    with pytest.raises(InputError, match="line 201"):
+        read(saved(tmp_path, "\n".join(lines)), rate_hz=RATE_HZ)

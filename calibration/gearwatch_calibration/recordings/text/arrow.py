@@ -8,6 +8,8 @@ from gearwatch_models.arrays import Floats
 
 def parse_rows(text: str, delimiter: str, width: int, columns: list[int]) -> Floats | None:
     """None unless every line is empty, or has `width` cells with numbers in these columns."""
+    if text.startswith("\ufeff"):  # Arrow drops it, but only where a chunk happens to start
+        return None
     names, content = list(map(str, range(width))), text.encode()
     try:
         table = pyarrow.csv.read_csv(

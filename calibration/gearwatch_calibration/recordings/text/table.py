@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -17,7 +17,14 @@ from gearwatch_calibration.recordings.columns import HEAD_ROWS, Column, roles_of
 from gearwatch_calibration.recordings.contents import Chunk, Contents
 from gearwatch_calibration.recordings.seu import seu_rate
 from gearwatch_calibration.recordings.sniffing import open_text
-from gearwatch_calibration.recordings.text.cells import CLOCK, SPACES, DecimalMark, kind_of, split
+from gearwatch_calibration.recordings.text.cells import (
+    CLOCK,
+    SPACES,
+    DecimalMark,
+    kind_of,
+    split,
+    trimmed,
+)
 from gearwatch_calibration.recordings.text.layout import find_layout, is_comment, too_wide
 from gearwatch_calibration.recordings.text.titles import headings, statements
 from gearwatch_models.arrays import Floats
@@ -59,7 +66,7 @@ class TextContents(Contents):
         self._most_cells = (
             layout.width if layout.delimiter == SPACES else max(layout.width, named_width)
         )
-        self._title_rows = {tuple(_trimmed(split(line, layout.delimiter))) for line in layout.title}
+        self._title_rows = {tuple(trimmed(split(line, layout.delimiter))) for line in layout.title}
         columns = [
             Column(
                 index, name, unit, self._head(layout.rows, index), layout.kinds[index] == "stamp"
@@ -155,7 +162,7 @@ class TextContents(Contents):
         layout, rows, numbers = self._layout, [], []
         first, last = min(layout.kinds), max(layout.kinds)
         for number, line in enumerate(part.text.split("\n"), part.first_line):
-            cells = [""] if line == _EMPTY_CELL else _trimmed(split(line, layout.delimiter))
+            cells = [""] if line == _EMPTY_CELL else trimmed(split(line, layout.delimiter))
             if not cells or is_comment(line) or tuple(cells) in self._title_rows:
                 continue
             leading = cells[min(first, len(cells) - 1)]
@@ -197,13 +204,22 @@ def _ahead(
     parse: Callable[[_Part], Chunk | None], parts: Iterator[_Part]
 ) -> Iterator[tuple[_Part, Chunk | None]]:
     """In order. The pool's own `map` would read the whole file at once."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        started = ((part, pool.submit(parse, part)) for part in parts)
-        waiting = deque(islice(started, 2 * _THREADS))
-        while waiting:
+    waiting: deque[tuple[_Part, Future[Chunk | None]]] = deque()
+
+    def all_but(count: int) -> Iterator[tuple[_Part, Chunk | None]]:
+        while len(waiting) > count:
             part, parsed = waiting.popleft()
             yield part, parsed.result()
-            waiting.extend(islice(started, 1))
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        try:
+            for part in parts:
+                waiting.append((part, pool.submit(parse, part)))
+                yield from all_but(2 * _THREADS - 1)
+        except InputError:
+            yield from all_but(0)  # an earlier line's error comes first
+            raise
+        yield from all_but(0)
 
 
 def _has_comment(text: str) -> bool:
@@ -233,12 +249,6 @@ def _unquoted(text: str, delimiter: str) -> tuple[str, str]:
 def _count(character: str, text: str) -> int:
     """Several times as fast as `str.count`."""
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(character)))
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _number(cell: str) -> float:
