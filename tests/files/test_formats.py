@@ -1,6 +1,7 @@
 import json
 import sys
 import tracemalloc
+import weakref
 import zipfile
 
 import numpy as np
@@ -10,7 +11,7 @@ import soundfile
 from nptdms import ChannelObject, TdmsFile, TdmsWriter
 
 from gearwatch_calibration.recordings import lvm as lvm_reader
-from gearwatch_calibration.recordings import matlab, uff
+from gearwatch_calibration.recordings import matlab, uff, whole_files
 from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.recordings.summary import summarise
@@ -20,6 +21,7 @@ from tests.support.commands import assert_refused, gearwatch, succeeds
 from tests.support.formats import RATE_HZ, lvm, save_mat73, save_records, save_tdms, save_uff, times
 from tests.support.needs import real_data
 from tests.support.recordings import read, vibrations
+from tests.support.waiting import wait_for
 
 VALUES = vibrations(70_000) / 4
 WRITERS = {
@@ -216,3 +218,14 @@ def test_channels_that_lie_side_by_side_are_unpacked_together(tmp_path, monkeypa
     )
     np.testing.assert_allclose(read(tmp_path / "a.npz")[1], values, atol=1e-6)
     assert sum(sizes) < 2 * values.nbytes
+
+
+def test_a_file_that_is_loaded_whole_is_soon_let_go(tmp_path, monkeypatch):
+    monkeypatch.setattr(whole_files, "KEEP_S", 0.05)
+    WRITERS["a.mat"](tmp_path / "a.mat", VALUES)
+    recording = read(tmp_path / "a.mat")[0]
+    with matlab.open_mat(tmp_path / "a.mat") as found:
+        loaded = weakref.ref(found)
+    del found
+    wait_for(lambda: loaded() is None)
+    np.testing.assert_allclose(np.vstack(list(recording.blocks())), VALUES, atol=1e-6)

@@ -10,13 +10,8 @@ from gearwatch_calibration.recordings.contents import Rate
 from gearwatch_calibration.recordings.sniffing import open_text
 from gearwatch_calibration.recordings.text.titles import rounding_of
 from gearwatch_calibration.recordings.timing import UNSET_STEP, rate_of_step
-from gearwatch_calibration.recordings.variables import (
-    Variables,
-    in_memory,
-    library,
-    loaded_whole,
-    require_at_most,
-)
+from gearwatch_calibration.recordings.variables import Variables, in_memory, library
+from gearwatch_calibration.recordings.whole_files import loaded_whole, require_at_most
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 

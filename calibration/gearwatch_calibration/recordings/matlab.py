@@ -8,12 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gearwatch_calibration.recordings.variables import (
-    Variables,
-    library,
-    loaded_whole,
-    require_at_most,
-)
+from gearwatch_calibration.recordings.variables import Variables, library
+from gearwatch_calibration.recordings.whole_files import loaded_whole, require_at_most
 
 MAX_MB = 1024
 _HDF5_START, _HDF5_MAGIC = 512, b"\x89HDF"

@@ -4,13 +4,8 @@ from pathlib import Path
 
 from gearwatch_calibration.recordings import words
 from gearwatch_calibration.recordings.timing import rate_of_step
-from gearwatch_calibration.recordings.variables import (
-    Variables,
-    in_memory,
-    library,
-    loaded_whole,
-    require_at_most,
-)
+from gearwatch_calibration.recordings.variables import Variables, in_memory, library
+from gearwatch_calibration.recordings.whole_files import loaded_whole, require_at_most
 from gearwatch_models.errors import InputError
 
 MAX_MB = 256

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -75,23 +75,6 @@ def in_memory(name: str, values: Floats, unit: str, rate: Rate | None = None) ->
 
 
 Opener = Callable[[Path], AbstractContextManager[Variables]]
-
-
-_loaded: dict[tuple[Path, int, int], Variables] = {}
-
-
-def loaded_whole(load: Callable[[Path], Variables]) -> Opener:
-    """A file is opened for its layout and again for its values, so the last one is kept."""
-
-    def opener(path: Path) -> AbstractContextManager[Variables]:
-        status = path.stat()
-        key = (path.absolute(), status.st_ctime_ns, status.st_size)
-        if (found := _loaded.get(key)) is None:
-            _loaded.clear()
-            found = _loaded[key] = load(path)
-        return nullcontext(found)
-
-    return opener
 
 
 class VariableContents(Contents):
@@ -170,10 +153,3 @@ def library(name: str) -> Any:
             f"this format needs the library {name.partition('.')[0]}, which cannot be loaded "
             f"({error}). In gearwatch's folder, run: pip install '.[formats]'"
         ) from error
-
-
-def require_at_most(limit_mb: int, size_bytes: int, remedy: str) -> None:
-    if size_bytes > limit_mb * 2**20:
-        raise InputError(
-            f"it holds over {limit_mb} MB, the limit for a format that is loaded whole. {remedy}"
-        )
