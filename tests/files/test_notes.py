@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from gearwatch.sources.audio_file import AudioFileConfig, AudioFileSource
+from gearwatch_calibration.baseline.learning import learn_baseline
+from gearwatch_calibration.bundle_data import options_for
 from gearwatch_calibration.examples.loading import load_pictures, load_windows
 from gearwatch_calibration.examples.runs import Framing
 from gearwatch_calibration.recordings.dataset import find_entries
@@ -139,3 +141,38 @@ def test_a_capture_is_diagnosed_whole_and_enrolled_with_no_options(tmp_path, ect
     last = diagnosed(ect, capture)[-1]
     assert (last["state"], last["offset_s"]) == ("healthy", 9)
     succeeds("enroll", ect, capture, "--label", "healthy", "--out", tmp_path / "new.gwm")
+
+
+def test_a_devices_channels_are_never_learnt_in_another_order_than_it_gives_them(tmp_path):
+    recorded(tmp_path / "healthy" / "a.wav", noise(4, channels=3))
+    with pytest.raises(InputError, match="would learn them in another"):
+        learnt(tmp_path, channels=(3, 1, 2))
+    with pytest.raises(InputError, match="would learn them in another"):
+        learn_baseline([tmp_path], ReadOptions((3, 1, 2)))
+    for channels in ((1, 2, 3), (3, 1)):
+        spec = learn_baseline([tmp_path], ReadOptions(channels)).manifest.input
+        again = open_recording(tmp_path / "healthy" / "a.wav", options_for(spec, ReadOptions()))
+        assert again.columns == [each - 1 for each in channels]
+
+
+def test_a_capture_is_learnt_beside_the_replayed_files_with_their_channels(tmp_path):
+    write_wav(tmp_path / "healthy" / "a.wav", noise(1, channels=3))
+    samples = noise(1, channels=2, seed=1)
+    recorded(tmp_path / "healthy" / "b.wav", samples, channels=(2, 1))
+    np.testing.assert_array_equal(
+        learnt(tmp_path, channels=(2, 1)).runs[1].samples[0].T, samples[:2048]
+    )
+
+
+@pytest.mark.parametrize(
+    ("remembered", "columns"),
+    [(("1=z",), [1]), ((2,), [0]), ((3, 2), [1, 0]), ((7, 8), [0, 1]), ((1,), None)],
+)
+def test_a_replays_recording_gives_the_channels_that_it_notes(tmp_path, remembered, columns):
+    path = recorded(tmp_path / "a.wav", noise(1, channels=2), channels=("2=y", "3=z"))
+    options = ReadOptions(remembered, is_remembered=True)
+    if columns:
+        assert open_recording(path, options).columns == columns
+    else:
+        with pytest.raises(InputError, match="from channel 2=y, 3=z of a file, not from channel 1"):
+            open_recording(path, options)

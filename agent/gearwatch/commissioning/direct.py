@@ -3,10 +3,9 @@
 import threading
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
-from gearwatch.commissioning.replays import wanted_channels
 from gearwatch.config.machine import MachineConfig, SensorConfig
 from gearwatch.control.news import News
 from gearwatch.control.taps import news_of
@@ -14,13 +13,16 @@ from gearwatch.daemon.inbox import Inbox
 from gearwatch.daemon.mailbox import End
 from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.plan import make_plan
+from gearwatch.daemon.replays import wanted_channels
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.worker import Report
 from gearwatch.outputs.mqtt.link import Heard
 from gearwatch.outputs.mqtt.listener import Relay
 from gearwatch.outputs.mqtt.reader import Reader
 from gearwatch.sources.audio_file import AudioFileConfig
+from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
+from gearwatch_models.manifest import Manifest
 
 _POLL_S = 0.1
 
@@ -61,10 +63,19 @@ def news_from_devices(
         pipeline.close()
 
 
+def replayed_to(sensor: SensorConfig) -> Manifest | None:
+    """Of the model, if the source is a file, whose channels it may choose."""
+    if sensor.model and isinstance(sensor.source, AudioFileConfig):
+        with suppress(GearwatchError):  # then no model chooses the channels
+            return load_bundle(sensor.model).manifest
+    return None
+
+
 def _bare(sensor: SensorConfig) -> SensorConfig:
     source = sensor.source
     if isinstance(source, AudioFileConfig):
-        source = source.model_copy(update={"channels": wanted_channels(source, sensor.model)})
+        channels = wanted_channels(source, replayed_to(sensor))
+        source = source.model_copy(update={"channels": channels})
     limits = "limits" if sensor.type == "vibration" else "regions"
     return sensor.model_copy(update={"model": None, "source": source, limits: {}})
 

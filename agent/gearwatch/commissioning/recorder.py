@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from gearwatch.commissioning.data_set import DataSet
+from gearwatch.commissioning.direct import replayed_to
 from gearwatch.commissioning.levels import CHECK_THE_CHAIN, JUDGED_S, REMEDIES, joined, levels_of
 from gearwatch.commissioning.listening import Listener
-from gearwatch.commissioning.replays import replayed_channels
 from gearwatch.config.machine import MachineConfig
+from gearwatch.daemon.replays import replayed_channels
 from gearwatch.sources.base import SampleBlock
 from gearwatch.store.recordings import FRAMES_SUFFIX, SIGNAL_SUFFIX, GrowingFile, notes_on
 from gearwatch.store.tape import Piece
@@ -53,7 +54,7 @@ class Recorder(Listener):
         self._shortest_s = 0 if self._is_camera else min(shortest_s, seconds)
         self.speed_from: Listener = self
         """A camera is given an accelerometer."""
-        self._channels = replayed_channels(self.config)
+        self._channels = replayed_channels(self.config.source, replayed_to(self.config))
         self._likeness: object = None
         self._unjudged: list[Piece] = []
         self._file: GrowingFile | None = None

@@ -1,5 +1,6 @@
 """One alarm's capture, while the signal that follows the alarm is still coming in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,19 @@ from gearwatch.alarms.condition import Condition
 from gearwatch.daemon.sensor import Sensor
 from gearwatch.store.recordings import save_stretches
 from gearwatch.store.tape import MAX_BYTES, Piece
+from gearwatch_models.manifest import Channel
 
 # A verdict outlasts its cause by about this, and that signal must not be learnt as the fault.
 _DECISION_LAG_S = 1.5
+
+
+@dataclass(frozen=True)
+class About:
+    """What the notes beside a sensor's recording say."""
+
+    notes: dict[str, Any]
+    channels: Callable[[], tuple[Channel, ...] | None]
+    """Of a replay. It opens the replayed file, which the main thread has no time for."""
 
 
 @dataclass(frozen=True)
@@ -19,18 +30,17 @@ class Excerpt:
 
     pieces: list[Piece]
     span_s: tuple[float, float] | None
-    about: dict[str, Any]
+    about: About
 
 
 def save_excerpts(excerpts: list[Excerpt], folder: Path) -> None:
     for each in excerpts:
-        save_stretches(folder, each.pieces, each.span_s, **each.about)
+        about = each.about
+        save_stretches(folder, each.pieces, each.span_s, channels=about.channels(), **about.notes)
 
 
 class _Take:
-    def __init__(
-        self, sensor: Sensor, before_s: float, after_s: float, about: dict[str, Any]
-    ) -> None:
+    def __init__(self, sensor: Sensor, before_s: float, after_s: float, about: About) -> None:
         self.sensor, self.about = sensor, about
         self.alarm_s, self.end_s = sensor.clock_s, sensor.clock_s + after_s
         self.pieces = sensor.tape.since(sensor.clock_s - before_s)
@@ -48,7 +58,7 @@ class Capture:
 
     def __init__(
         self,
-        sensors: dict[Sensor, dict[str, Any]],
+        sensors: dict[Sensor, About],
         condition: Condition,
         before_s: float,
         after_s: float,

@@ -4,20 +4,23 @@ import json
 import math
 import secrets
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from weakref import WeakKeyDictionary
 
 from gearwatch.alarms.alarm import Alarm
 from gearwatch.config.machine import MachineConfig
-from gearwatch.daemon.capture import Capture, Excerpt, save_excerpts
+from gearwatch.daemon.capture import About, Capture, Excerpt, save_excerpts
 from gearwatch.daemon.desk import Desk
+from gearwatch.daemon.replays import replayed_channels
 from gearwatch.daemon.sensor import Sensor
+from gearwatch.daemon.setup import Setup
 from gearwatch.memory import return_free_memory
 from gearwatch.payloads import file_stamp
 from gearwatch.store.archive import Archive
 from gearwatch.store.history import ROW_S, History, Interval, Row
 from gearwatch.store.scribe import Scribe
+from gearwatch_models.manifest import Channel
 from gearwatch_models.verdict import Indicators, State, Verdict
 
 SNAPSHOT_EVERY_S, SNAPSHOT_S = 600, 2
@@ -26,6 +29,8 @@ _FIRST_SNAPSHOT_S = 10
 _BATCH_S = 60
 _MOST_SENSORS_CAPTURED = 8
 _FAREWELL_S = 0.4
+
+_Replayed = Callable[[], tuple[Channel, ...] | None]
 
 
 class Recorder:
@@ -38,6 +43,7 @@ class Recorder:
         )
         self._sensors: list[Sensor] = []
         self._open: dict[str, tuple[Capture, bool]] = {}
+        self._replayed: WeakKeyDictionary[Setup, _Replayed] = WeakKeyDictionary()
         self._intervals: dict[str, Interval] = {}
         self._rows: list[Row] = []
         self._era = secrets.token_hex(3)
@@ -56,19 +62,6 @@ class Recorder:
             sensor.tape.keep_s = (
                 max(before_s, SNAPSHOT_S) + 2
             )  # a block may be ahead of its verdict
-
-    def about(self, sensor: Sensor) -> dict[str, Any]:
-        """What the notes beside any recording of this sensor say."""
-        drivetrain = self._config.drivetrain
-        return {
-            "machine": self._config.machine,
-            "sensor": sensor.name,
-            "source": sensor.origin,
-            "model": sensor.identity()["model"],
-            "rpm": sensor.rpm,
-            "tags": self._desk.tags,
-            "geometry": drivetrain and drivetrain.model_dump(mode="json", exclude_defaults=True),
-        }
 
     def note(
         self, sensor: Sensor, unix_time: float, result: Verdict | Indicators, machine: State
@@ -91,7 +84,7 @@ class Recorder:
             key=lambda each: (each.name != alarm.sensor, each.config.type != "thermal"),
         )
         of_alarm = {"event": alarm.event, "alarm": alarm.id, "alarm_sensor": alarm.sensor}
-        sensors = {each: self.about(each) | of_alarm for each in ranked[:_MOST_SENSORS_CAPTURED]}
+        sensors = {each: self._about(each, **of_alarm) for each in ranked[:_MOST_SENSORS_CAPTURED]}
         condition = self._desk.panel.conditions[alarm.id]
         capture = Capture(sensors, condition, settings.before_s, settings.after_s)
         quiet_s = abs(alarm.raised_at - (alarm.cleared_at or -math.inf))
@@ -121,6 +114,22 @@ class Recorder:
         self._write_rows()
         self._scribe.submit("history", self._history.close)
         self._scribe.finish(_FAREWELL_S if is_urgent else None)
+
+    def _about(self, sensor: Sensor, **of_alarm: str | None) -> About:
+        drivetrain, setup = self._config.drivetrain, sensor.setup
+        if setup not in self._replayed:
+            model = setup.model.bundle.manifest if setup.model else None
+            self._replayed[setup] = cache(partial(replayed_channels, setup.config.source, model))
+        notes = {
+            "machine": self._config.machine,
+            "sensor": sensor.name,
+            "source": sensor.origin,
+            "model": sensor.identity()["model"],
+            "rpm": sensor.rpm,
+            "tags": self._desk.tags,
+            "geometry": drivetrain and drivetrain.model_dump(mode="json", exclude_defaults=True),
+        }
+        return About(notes | of_alarm, self._replayed[setup])
 
     def _add_to_history(
         self, sensor: Sensor, unix_time: float, result: Verdict | Indicators, machine: State
@@ -158,7 +167,7 @@ class Recorder:
         for sensor in self._sensors:
             pieces = sensor.tape.since(sensor.clock_s - max(SNAPSHOT_S, sensor.setup.interval_s))
             newest = pieces[-1:] if sensor.config.type == "thermal" else pieces
-            excerpts += [Excerpt(newest, None, self.about(sensor))] if newest else []
+            excerpts += [Excerpt(newest, None, self._about(sensor))] if newest else []
         if excerpts:
             name = f"{file_stamp(unix_time)}-{secrets.token_hex(3)}"
             self._submit(self._snapshots, name, excerpts, first_of_episode=False)

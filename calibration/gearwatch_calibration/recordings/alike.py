@@ -47,6 +47,18 @@ def open_alike(
     return recordings, _original_channels(recordings, channels)
 
 
+def require_the_sensors_order(recordings: list[Recording]) -> None:
+    """Live, and from its later recordings, a new model gets a device's channels in that order."""
+    for each in recordings:
+        is_of_a_device = each.notes and not each.original_channels
+        if is_of_a_device and sorted(each.columns) == list(range(len(each.names))) != each.columns:
+            raise InputError(
+                f"{each.path} has its channels in the order in which its sensor gives them to a "
+                "model, and --channels would learn them in another. Give them in rising order, or "
+                "change `channels` in the YAML and record again"
+            )
+
+
 def common_scale_g(recordings: list[Recording]) -> float | None:
     by_knowledge = {bool(each.signal.scale_g): each.path for each in reversed(recordings)}
     if len(by_knowledge) > 1:

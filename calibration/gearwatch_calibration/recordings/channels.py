@@ -48,6 +48,25 @@ def find_places(
     return places
 
 
+def places_in_copy(remembered: tuple[Channel, ...], copied: tuple[Channel, ...]) -> list[int]:
+    """A copy with just as many other channels is whole, as its sensor gave it to the model."""
+    found = [
+        [place for place, own in enumerate(copied) if is_same_channel(each, own)]
+        for each in remembered
+    ]
+    if set(remembered) <= set(copied):  # a name may come twice
+        return [copied.index(each) for each in remembered]
+    places = [matches[0] for matches in found if len(matches) == 1]
+    if len(set(places)) == len(remembered):
+        return places
+    if len(copied) == len(remembered):
+        return list(range(len(copied)))
+    raise InputError(
+        f"it was recorded from channel {', '.join(map(str, copied))} of a file, not from channel "
+        f"{', '.join(map(str, remembered))}. Choose with --channels, or with `channels` in the YAML"
+    )
+
+
 def listing(names: list[str]) -> str:
     if not any(names):
         return f"{len(names)}, numbered from 1"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gearwatch_calibration.recordings.channels import find_places, listing
+from gearwatch_calibration.recordings.channels import find_places, listing, places_in_copy
 from gearwatch_calibration.recordings.contents import Contents, Signal, in_blocks_of
 from gearwatch_calibration.recordings.notes import read_notes
 from gearwatch_calibration.recordings.pictures import NO_OPTIONS, PictureOptions
@@ -100,9 +100,10 @@ class Selection:
 
     def _places(self, options: ReadOptions) -> list[int]:
         count, copied = len(self.names), self._copied_channels()
-        if options.is_remembered and set(self.channels) <= set(copied):
-            return [copied.index(each) for each in self.channels]
-        is_reordered = set(self.channels) == set(range(1, count + 1)) and not options.is_remembered
+        if options.is_remembered and copied:
+            return places_in_copy(self.channels, copied)
+        is_typed = not options.is_remembered and self.channels != copied
+        is_reordered = is_typed and set(self.channels) == set(range(1, count + 1))
         if self.notes and len(self.channels) == count and not is_reordered:
             return list(range(count))
         return find_places(self.channels, self.names, is_remembered=options.is_remembered)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.manifest_csv import is_manifest, manifest_in, read_manifest
-from gearwatch_calibration.recordings.notes import read_notes
+from gearwatch_calibration.recordings.notes import notes_path, read_notes
 from gearwatch_models.errors import blamed_on
 from gearwatch_models.labels import HEALTHY, canonical_label, means_healthy
 
@@ -25,7 +25,8 @@ def as_stated(files: list[Path], otherwise: str) -> list[Entry]:
             if label := listed(folder).get(place):
                 return label
         if (notes := read_notes(file)) and notes.label:
-            return canonical_label(notes.label)
+            with blamed_on(notes_path(file)):
+                return canonical_label(notes.label)
         subfolder = next((each for each in place.parents if each.parent in data_sets), None)
         return label_of_folder(subfolder) if subfolder else otherwise
 
