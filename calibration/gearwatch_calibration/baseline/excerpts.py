@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gearwatch_calibration.examples.loading import windows_of
-from gearwatch_calibration.examples.runs import STOPPED_SHARE, Framing, fingerprint
+from gearwatch_calibration.examples.runs import STOPPED_SHARE, Framing
 from gearwatch_calibration.fitting.modalities import unmasked_marks
 from gearwatch_calibration.recordings.recording import Recording
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import VibrationInput
 from gearwatch_models.vibration.features import view_widths
+from gearwatch_models.vibration.windows import Window
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,6 @@ class Excerpt:
     """Of each channel."""
     kurtoses: Floats
     """Of each channel's usual window."""
-    fingerprint: int
     is_steady: bool
 
     @property
@@ -47,12 +47,14 @@ class Excerpt:
         return means_db.reshape(len(spec.channels), -1)
 
 
-def excerpts_of(recording: Recording, framing: Framing, gain: float) -> tuple[list[Excerpt], int]:
+def excerpts_of(
+    recording: Recording, framing: Framing, gain: float, prints: list[int]
+) -> tuple[list[Excerpt], int]:
     """Spread evenly over the time in which the machine ran, and how many windows were sound."""
     kept: list[Excerpt] = []
     defects: Counter[str | None] = Counter()
     step = 1
-    for index, windows in enumerate(_sound_groups(recording, framing, defects)):
+    for index, windows in enumerate(_sound_groups(windows_of(recording, framing, prints), defects)):
         if len(kept) == MOST_EXCERPTS and not index % step:
             kept, step = kept[::2], 2 * step
         if not index % step:
@@ -74,11 +76,11 @@ def excerpts_of(recording: Recording, framing: Framing, gain: float) -> tuple[li
 
 
 def _sound_groups(
-    recording: Recording, framing: Framing, defects: Counter[str | None]
+    windows: Iterator[Window], defects: Counter[str | None]
 ) -> Iterator[list[Floats]]:
     """Unbroken, and without a stump at the end whose mean would be mostly chance."""
     group: list[Floats] = []
-    for window in windows_of(recording, framing):
+    for window in windows:
         defects[window.defect] += 1
         if not window.defect:
             group.append(window.samples)
@@ -104,4 +106,4 @@ def _measured(windows: Floats) -> Excerpt:
     levels_db = np.median(marks[0, :, -windows.shape[1] :], axis=0)
     squares = (windows - windows.mean(axis=-1, keepdims=True)) ** 2
     kurtoses = np.median(((squares / squares.mean(axis=-1, keepdims=True)) ** 2).mean(axis=-1), 0)
-    return Excerpt(marks, levels_db, kurtoses, fingerprint(windows[0]), not is_ramp)
+    return Excerpt(marks, levels_db, kurtoses, not is_ramp)

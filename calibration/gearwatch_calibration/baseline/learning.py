@@ -14,16 +14,22 @@ from gearwatch_calibration.baseline.doubts import (
 )
 from gearwatch_calibration.baseline.entries import healthy_entries
 from gearwatch_calibration.baseline.excerpts import MOST_EXCERPTS, Excerpt, excerpts_of
+from gearwatch_calibration.examples.fingerprints import to_keep
 from gearwatch_calibration.examples.runs import STOPPED_SHARE, Framing
 from gearwatch_calibration.fitting.classes import WITNESSES_PER_CLASS, classes_of
 from gearwatch_calibration.fitting.modalities import Baseline
 from gearwatch_calibration.fitting.normals import normals_of
 from gearwatch_calibration.fitting.radii import RadiusFitter
 from gearwatch_calibration.fitting.stretches import Stretch
-from gearwatch_calibration.recordings.alike import common_scale_g, open_alike
+from gearwatch_calibration.recordings.alike import (
+    common_scale_g,
+    open_alike,
+    require_the_sensors_order,
+)
 from gearwatch_calibration.recordings.dataset import data_name
 from gearwatch_calibration.recordings.recording import ReadOptions, Recording
 from gearwatch_calibration.sampling import even_indices, spread_evenly
+from gearwatch_models.arrays import Integers
 from gearwatch_models.bundle import Bundle, Reference, Witnesses
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY
@@ -61,9 +67,10 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
     recordings, channels = open_alike(
         [each.path for each in some], replace(options, event_only=True)
     )
+    require_the_sensors_order(recordings)
     spec = _input_of(recordings, channels, rate_hz)
     framing = Framing.of(spec)
-    files, window_count = _read(recordings, spec, framing)
+    files, window_count, fingerprints = _read(recordings, spec, framing)
     refuse_the_silent(files, spec.channels)
     excerpts = [each for own in files.values() for each in own]
     spec = _with_levels(spec, excerpts)
@@ -95,7 +102,7 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
             cautions=cautions_about(files, spec, stated),
         ),
     )
-    witnesses = _witnesses(stretches, excerpts)
+    witnesses = _witnesses(stretches, fingerprints)
     copies = stated.keys() - files.keys()
     normals = normals_of([each for each in entries if each.path not in copies], options, spec, None)
     return Bundle(manifest, {}, b"", classes, witnesses, Reference(_NOTHING, _NOTHING), normals)
@@ -122,16 +129,16 @@ def _input_of(
 
 def _read(
     recordings: list[Recording], spec: VibrationInput, framing: Framing
-) -> tuple[_Files, int]:
+) -> tuple[_Files, int, Integers]:
     """The longest give way, so that hours of one condition do not crowd out seconds of another."""
     files: _Files = {}
-    originals: dict[frozenset[int], Path] = {}
+    originals: dict[tuple[int, ...], Path] = {}
     total_count = 0
     for recording in recordings:
         gain = spec.gain_for(recording.signal.scale_g)
-        excerpts, window_count = excerpts_of(recording, framing, gain)
-        prints = frozenset(each.fingerprint for each in excerpts)
-        if (original := originals.setdefault(prints, recording.path)) != recording.path:
+        prints: list[int] = []
+        excerpts, window_count = excerpts_of(recording, framing, gain, prints)
+        if (original := originals.setdefault(tuple(prints), recording.path)) != recording.path:
             log.warning("%s is a copy of %s, and is left out", recording.path, original)
             continue
         refuse_a_standstill(recording, excerpts, spec)
@@ -139,7 +146,7 @@ def _read(
         total_count += window_count
         while sum(map(len, files.values())) > MOST_EXCERPTS:
             del max(files.values(), key=len)[1::2]
-    return files, total_count
+    return files, total_count, to_keep(originals.keys())
 
 
 def _with_levels(spec: VibrationInput, excerpts: list[Excerpt]) -> VibrationInput:
@@ -170,12 +177,12 @@ def _stretches(files: _Files, spec: VibrationInput) -> list[Stretch]:
     ]
 
 
-def _witnesses(stretches: list[Stretch], excerpts: list[Excerpt]) -> Witnesses:
+def _witnesses(stretches: list[Stretch], fingerprints: Integers) -> Witnesses:
     marks = np.vstack([each.marks[CLEAN, 0] for each in stretches])
     kept = spread_evenly(marks, WITNESSES_PER_CLASS)
     return Witnesses(
         labels=np.zeros(len(kept), np.int64),
         embeddings=np.empty((len(kept), 0), np.float32),
         signatures=kept,
-        fingerprints=np.unique(np.array([each.fingerprint for each in excerpts], np.uint64)),
+        fingerprints=fingerprints,
     )

@@ -62,7 +62,7 @@ def enrol(
         np.concatenate([old.labels, new.labels]),
         np.concatenate([old.embeddings, new.embeddings]),
         np.concatenate([old.signatures, new.signatures]),
-        np.union1d(old.fingerprints, examples.fingerprints()),
+        np.union1d(old.fingerprints, examples.fingerprints),
     )
     graphs = bundle.graphs
     if manifest.scoring.uses_embedding and len(graphs) > 1:

@@ -35,7 +35,9 @@ def figures(bundle: Bundle, trials: list[Trial]) -> dict[str, Any]:
         "kind": bundle.manifest.input.type,
         "simulated": origin.simulated or any(trial.entry.simulated for trial in trials),
         "recordings": len(trials),
-        "also_trained_on": [str(each.entry.path) for each in trials if each.fingerprints & learnt],
+        "also_trained_on": [
+            str(each.entry.path) for each in trials if learnt.intersection(each.fingerprints)
+        ],
         **_overview(judged, labels),
         "false_alarms": _false_alarms(trials),
         "classes": {label: _class_figures(known, label) for label in labels},

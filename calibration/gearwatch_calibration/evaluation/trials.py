@@ -7,8 +7,9 @@ import numpy as np
 
 from gearwatch_calibration.bundle_data import options_for
 from gearwatch_calibration.diagnosis import diagnose, frames_of
-from gearwatch_calibration.examples.loading import sequences_of
-from gearwatch_calibration.examples.runs import fingerprint
+from gearwatch_calibration.examples.fingerprints import fingerprint
+from gearwatch_calibration.examples.loading import sequences_of, windows_of
+from gearwatch_calibration.examples.runs import Framing
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.readers import open_recording
 from gearwatch_calibration.recordings.recording import ReadOptions, Recording
@@ -16,12 +17,10 @@ from gearwatch_models.arrays import Floats
 from gearwatch_models.manifest import ThermalInput, VibrationInput
 from gearwatch_models.model import Model
 from gearwatch_models.thermal.analyser import ThermalAnalyser
-from gearwatch_models.thermal.features import picture
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.verdict import State, Verdict
 from gearwatch_models.vibration.analyser import VibrationAnalyser
 from gearwatch_models.vibration.resampling import Resampler
-from gearwatch_models.vibration.windows import Windower
 
 SIGNAL_TO_NOISE_DB = (10.0, 7.0, 4.0, 1.0, -2.0)
 NOISE_SHARES_OF_FULL_SCALE = (0.01, 0.02, 0.05, 0.1)
@@ -49,7 +48,7 @@ class Trial:
     outcomes: list[Outcome]
     interval_s: float | None
     noisy_outcomes: dict[float, list[Outcome]] = field(default_factory=dict)
-    fingerprints: set[int] = field(default_factory=set)
+    fingerprints: list[int] = field(default_factory=list)
 
 
 def run_trials(
@@ -104,12 +103,8 @@ def _vibration_trial(
 
     recording = open_recording(entry.path, options)
     signal = replace(recording.signal, rate_hz=spec.rate_hz, full_scale=None)
-    windower, variances = Windower(signal, spec.rate_hz, spec.window, spec.hop), []
-    for block in _resampled(recording, spec.rate_hz):
-        for window in windower.push(block):
-            trial.fingerprints.add(fingerprint(window.samples * spec.gain_for(signal.scale_g)))
-            if not window.defect:
-                variances.append(window.samples.var(axis=1))
+    windows = windows_of(recording, Framing.of(spec), trial.fingerprints)
+    variances = [each.samples.var(axis=1) for each in windows if not each.defect]
     rms = np.sqrt(np.mean(variances or [0.0], axis=0))
 
     analysers = {level_db: VibrationAnalyser(model, signal) for level_db in levels_db}
@@ -149,7 +144,7 @@ def _thermal_trial(
     analysers = {share: ThermalAnalyser(model, longest_warm_up_s=0) for share in shares}
     noisy: dict[float, list[Outcome]] = {share: [] for share in shares}
     for index, (_, frame) in enumerate(frames_of(paths, spec, options)):
-        trial.fingerprints.add(fingerprint(picture(frame, spec.size_px, spec.crop)))
+        trial.fingerprints.append(fingerprint(frame.pixels))
         for share, analyser in analysers.items():
             verdict = analyser.push(_with_noise(frame, share, spec, rng))
             noisy[share].append(_outcome(verdict, index >= _LEAD_IN_FRAMES))

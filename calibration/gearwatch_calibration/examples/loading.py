@@ -9,8 +9,13 @@ from itertools import groupby
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gearwatch_calibration.examples.runs import STOPPED_SHARE, Examples, Framing, Run, fingerprint
-from gearwatch_calibration.recordings.alike import common_scale_g, open_alike
+from gearwatch_calibration.examples.fingerprints import fingerprint, fingerprinted, to_keep
+from gearwatch_calibration.examples.runs import STOPPED_SHARE, Examples, Framing, Run
+from gearwatch_calibration.recordings.alike import (
+    common_scale_g,
+    open_alike,
+    require_the_sensors_order,
+)
 from gearwatch_calibration.recordings.dataset import learnable
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.pictures import (
@@ -50,34 +55,38 @@ def load_windows(
     recordings, channels = open_alike(
         [each.path for each in entries], replace(options, event_only=True)
     )
+    if not like:
+        require_the_sensors_order(recordings)
     scale_g = like.scale_g if like else options.scale_g or common_scale_g(recordings)
     gains = [
         gain * (each.signal.scale_g or scale_g) / scale_g if scale_g else gain
         for each in recordings
     ]
+    prints: list[list[int]] = [[] for _ in recordings]
     # The windows are views, so however much they overlap, memory holds the signal once.
     runs = [
         Run(entry, sliding_window_view(signal * gain, framing.window, axis=1).swapaxes(0, 1)[::hop])
-        for entry, recording, gain in zip(entries, recordings, gains, strict=True)
-        for signal in _sound_signals(recording, framing)
+        for entry, recording, gain, own in zip(entries, recordings, gains, prints, strict=True)
+        for signal in _sound_signals(recording, framing, own)
     ]
-    examples = Examples(runs, replace(framing, hop=hop), stride, scale_g)
+    examples = Examples(runs, replace(framing, hop=hop), stride, scale_g, to_keep(prints))
     _refuse_duplicates(examples)
     return examples, channels
 
 
-def windows_of(recording: Recording, framing: Framing) -> Iterator[Window]:
+def windows_of(recording: Recording, framing: Framing, prints: list[int]) -> Iterator[Window]:
+    """Adds the recording's fingerprints to `prints` on the way."""
     with blamed_on(recording.path, InputError):
         windower = Windower(recording.signal, framing.rate_hz, framing.window, framing.hop)
-    for block in recording.blocks():
+    for block in fingerprinted(recording, framing.window_s, prints):
         yield from windower.push(block)
     yield from windower.finish()
 
 
-def _sound_signals(recording: Recording, framing: Framing) -> list[Floats]:
+def _sound_signals(recording: Recording, framing: Framing, prints: list[int]) -> list[Floats]:
     """The unbroken parts, as (channels, samples), in which sensor and machine were both working."""
     path = recording.path
-    windows = list(windows_of(recording, framing))
+    windows = list(windows_of(recording, framing, prints))
     if not windows:
         raise InputError(f"{path} is shorter than one window, {framing.window_s:.2g} s")
     rms = np.array([0 if each.defect else each.samples.std(axis=-1).max() for each in windows])
@@ -105,6 +114,7 @@ def load_pictures(
 ) -> tuple[Examples, FrameKind]:
     kinds: dict[FrameKind, Entry] = {}
     files: dict[Entry, Floats] = {}
+    prints: dict[Entry, list[int]] = {}
     entries, counts = learnable(entries), replace(counts, event_only=True)
     for entry in entries:
         pictures = []
@@ -113,6 +123,7 @@ def load_pictures(
             if defect := frame.find_defect():
                 raise InputError(f"{entry.path} cannot be learnt from: {defect}")
             pictures.append(picture(frame, size_px, crop))
+            prints.setdefault(entry, []).append(fingerprint(frame.pixels))
         if not pictures:
             raise InputError(f"{entry.path} ends before the `event_span_s` of its notes")
         if len(kinds) > 1:
@@ -120,11 +131,13 @@ def load_pictures(
             raise InputError(f"{' but '.join(found)}. A model learns one kind of frame.")
         files[entry] = np.stack(pictures)
     _refuse_duplicates(Examples([Run(*each) for each in files.items()]))
+    sequences = sequences_of(entries)
     runs = [
         Run(sequence[0], np.concatenate([files[entry] for entry in sequence]))
-        for sequence in sequences_of(entries)
+        for sequence in sequences
     ]
-    return Examples(runs), next(iter(kinds))
+    kept = to_keep([[each for entry in own for each in prints[entry]] for own in sequences])
+    return Examples(runs, fingerprints=kept), next(iter(kinds))
 
 
 def sequences_of(entries: list[Entry]) -> list[list[Entry]]:

@@ -1,9 +1,8 @@
 """The examples of a data set, run by run."""
 
-import hashlib
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from gearwatch_models.thermal.features import contrast
 STOPPED_SHARE = 0.1
 EMPTY_SHARE = 0.6
 """Of the faintest picture's contrast, below which nothing is in view."""
-_MOST_FINGERPRINTS = 4096
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,8 @@ class Examples:
     """Examples from one live window to the next."""
     scale_g: float | None = None
     """Acceleration at a sample value of 1, if that is known."""
+    fingerprints: Integers = field(default_factory=lambda: np.empty(0, np.uint64))
+    """Of the files that were loaded."""
 
     @property
     def overlap(self) -> int:
@@ -123,16 +123,5 @@ class Examples:
         """The windows that the agent would have cut."""
         return run.samples[:: self.stride]
 
-    def fingerprints(self) -> Integers:
-        """Of the start of each run and of places all along it, so that a part is recognised too."""
-        per_run = max(2, _MOST_FINGERPRINTS // len(self.runs))
-        some = [each for run in self.runs for each in spread_evenly(self.live(run), per_run)]
-        return np.unique(np.array([fingerprint(each) for each in some], np.uint64))
-
     def with_runs(self, runs: list[Run]) -> "Examples":
         return replace(self, runs=runs)
-
-
-def fingerprint(sample: Floats) -> int:
-    """Recognises a window or picture, whatever its file is called."""
-    return int.from_bytes(hashlib.blake2b(sample.tobytes(), digest_size=8).digest(), "little")

@@ -122,7 +122,7 @@ def make_bundle(job: Job, examples: Examples, recipe: Recipe) -> Bundle:
             cautions=cautions,
         ),
     )
-    witnesses = Witnesses(kept.labels, kept.embeddings, kept.signatures, examples.fingerprints())
+    witnesses = Witnesses(kept.labels, kept.embeddings, kept.signatures, examples.fingerprints)
     bundle = Bundle(
         manifest, {"fp32": graph}, export_weights(network), classes, witnesses, reference
     )
