@@ -9,7 +9,7 @@ HEALTHY = "healthy"
 _MAX_LENGTH, _MAX_TEXT_LENGTH = 100, 1000
 _SPELLINGS_OF_HEALTHY = {HEALTHY, "health", "normal"}
 _STRAY_MARKS = " .,;:'\""
-_DENIAL = re.compile(r"\b(?:un|ab|no[nt]) ?(?:health|normal|ok|good|nominal)\w*")
+_DENIAL = re.compile(r"\b(?:un|ab|no[nt]) ?(?:health|normal|ok|good|nominal)\w*|\b(?:a|sub)normal")
 _HINT_OF_HEALTH = re.compile(
     r"health|normal|\b(?:ok|okay|good|nominal|base ?line|intact|undamaged|none)\b"
     r"|\b(?:non?|without) ?(?:fault|defect|damage)|(?:fault|defect|damage) ?(?:free|less)"
@@ -17,20 +17,25 @@ _HINT_OF_HEALTH = re.compile(
 
 
 def canonical_label(name: str) -> str:
+    """Of one that a user gives."""
+    label = stored_label(name)
+    if label != HEALTHY and _may_mean_healthy(label):
+        raise InputError(
+            f"the label `{label}` is unclear: it would be learnt as a fault. If the machine had "
+            "none, write just `healthy`, for every load and run. Otherwise name only the fault"
+        )
+    return label
+
+
+def stored_label(name: str) -> str:
+    """All that a bundle's labels are held to, so that no later guess can keep one from opening."""
     name = name.strip()
     if not name or not name.isprintable() or len(name) > _MAX_LENGTH:
         raise InputError(
             f"the label {name[:_MAX_LENGTH]!r} is empty, is over {_MAX_LENGTH} characters long, or "
             "holds an invisible one. Type it again"
         )
-    if means_healthy(name):
-        return HEALTHY
-    if _may_mean_healthy(name):
-        raise InputError(
-            f"the label `{name}` is unclear: it would be learnt as a fault. If the machine had "
-            "none, write just `healthy`, for every load and run. Otherwise name only the fault"
-        )
-    return name
+    return HEALTHY if means_healthy(name) else name
 
 
 def plain_text(text: str) -> str:

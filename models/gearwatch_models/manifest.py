@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from gearwatch_models.errors import InputError
-from gearwatch_models.labels import canonical_label, plain_text
+from gearwatch_models.labels import plain_text, stored_label
 from gearwatch_models.shapes import NetworkShape, Record
 from gearwatch_models.thermal.cameras import RadiometricFormat
 from gearwatch_models.thermal.regions import Region
@@ -184,7 +184,7 @@ class Manifest(Record):
         if len(self.labels) > MAX_LABELS:
             raise InputError(f"{len(self.labels)} labels are over the limit of {MAX_LABELS}")
         # Another spelling of `healthy` would be published as a fault.
-        if self.labels != tuple(dict.fromkeys(map(canonical_label, self.labels))):
+        if self.labels != tuple(dict.fromkeys(map(stored_label, self.labels))):
             raise ValueError("a label comes twice, or is not written as gearwatch writes it")
         evidence, width = self.evidence, self.scoring.views[-1].stop
         if evidence.minimum > evidence.span or evidence.span * width > _MOST_HELD_MARKS:

@@ -219,6 +219,6 @@ def test_a_label_that_may_mean_healthy_never_becomes_a_fault(tmp_path, label):
 
 
 def test_the_names_of_faults_and_denials_of_health_are_faults():
-    denials = ["abnormal", "Unhealthy_2", "not healthy", "non-normal", "not OK"]
+    denials = ["abnormal", "Unhealthy_2", "not healthy", "non-normal", "not OK", "subnormal_oil"]
     for label in (*denials, "broken_tooth", "Noload", "no oil", "heat", "heavy", "base crack"):
         assert canonical_label(label) == label

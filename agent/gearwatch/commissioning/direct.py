@@ -13,7 +13,7 @@ from gearwatch.daemon.inbox import Inbox
 from gearwatch.daemon.mailbox import End
 from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.plan import make_plan
-from gearwatch.daemon.replays import wanted_channels
+from gearwatch.daemon.replays import trained_on
 from gearwatch.daemon.speed import ToldSpeed
 from gearwatch.daemon.worker import Report
 from gearwatch.outputs.mqtt.link import Heard
@@ -74,8 +74,7 @@ def replayed_to(sensor: SensorConfig) -> Manifest | None:
 def _bare(sensor: SensorConfig) -> SensorConfig:
     source = sensor.source
     if isinstance(source, AudioFileConfig):
-        channels = wanted_channels(source, replayed_to(sensor))
-        source = source.model_copy(update={"channels": channels})
+        source = source.for_model(trained_on(replayed_to(sensor)))
     limits = "limits" if sensor.type == "vibration" else "regions"
     return sensor.model_copy(update={"model": None, "source": source, limits: {}})
 

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
+from gearwatch.daemon.replays import trained_on
 from gearwatch.daemon.setup import Setup
 from gearwatch.daemon.shelf import Loan, Shelf
 from gearwatch.sources.audio_file import AudioFileConfig
@@ -11,8 +12,7 @@ from gearwatch.sources.base import Source
 from gearwatch.sources.shares import device_of
 from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import InputError, blamed_on
-from gearwatch_models.manifest import Channel, VibrationInput
-from gearwatch_models.model import Model
+from gearwatch_models.manifest import Channel, Manifest, VibrationInput
 
 # These are the main thread's business, so a change of them restarts no analysis.
 _NO_PART_OF_A_RECIPE = {"required": True, "limits": True, "regions": {"__all__": {"limits"}}}
@@ -37,7 +37,7 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
     shelf = running.shelf if running else Shelf()
     loans: dict[str, Loan] = {}
     sources: dict[SourceConfig, Source] = {}
-    channels, setups = {}, {}
+    wishes, setups = {}, {}
     # An engine that is required and fails would end the agent, so a reload must know beforehand.
     must_wait = running is not None and config.runtime == "tensorrt"
     with ExitStack() as on_failure:
@@ -46,10 +46,11 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
                 if sensor.model:
                     loan = shelf.lend(sensor.model, config.runtime, wait=must_wait)
                     loans[name] = on_failure.enter_context(closing(loan))
-                channels[name] = _channels(sensor, loan.model if sensor.model else None)
+                wishes[name] = _wish(sensor, loan.model.bundle.manifest if sensor.model else None)
 
+        channels = {name: _channels(source) for name, source in wishes.items()}
         drivetrain = config.drivetrain.drivetrain() if config.drivetrain else None
-        for device, names in _sharers(config).items():
+        for device, names in _sharers(wishes).items():
             tacho = (config.tacho.channel,) if config.tacho and config.tacho_sensor in names else ()
             wanted = (*dict.fromkeys(each for name in names for each in channels[name]), *tacho)
             device = device.model_copy(update={"channels": wanted}) if wanted else device
@@ -77,23 +78,24 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
     return Plan(config, {name: setups[name] for name in config.sensors}, sources, shelf)
 
 
-def _sharers(config: MachineConfig) -> dict[SourceConfig, list[str]]:
+def _sharers(wishes: dict[str, SourceConfig]) -> dict[SourceConfig, list[str]]:
     sharers: dict[SourceConfig, list[str]] = {}
-    for name, sensor in config.sensors.items():
-        sharers.setdefault(device_of(sensor.source), []).append(name)
+    for name, source in wishes.items():
+        sharers.setdefault(device_of(source), []).append(name)
     return sharers
 
 
-def _channels(sensor: SensorConfig, model: Model | None) -> tuple[Channel, ...]:
-    spec = model.bundle.manifest.input if model else None
-    if spec and spec.type != sensor.type:
-        raise InputError(f"{sensor.model} is a {spec.type} model, but the sensor is {sensor.type}")
-    if sensor.type == "thermal":
-        return ()
-    trained = spec.channels if isinstance(spec, VibrationInput) else None
-    if isinstance(sensor.source, AudioFileConfig) and sensor.source.channels is None:
-        return trained or (1,)
-    chosen = sensor.source.channels or ()
-    if isinstance(spec, VibrationInput):
-        spec.require_channels(len(chosen))
-    return chosen
+def _wish(sensor: SensorConfig, model: Manifest | None) -> SourceConfig:
+    """Its source, with the channels that it takes."""
+    if model and (kind := model.input.type) != sensor.type:
+        raise InputError(f"{sensor.model} is a {kind} model, but the sensor is {sensor.type}")
+    source = sensor.source
+    if isinstance(source, AudioFileConfig):
+        source = source.for_model(trained_on(model))
+    if model and isinstance(model.input, VibrationInput):
+        model.input.require_channels(len(_channels(source)))
+    return source
+
+
+def _channels(source: SourceConfig) -> tuple[Channel, ...]:
+    return getattr(source, "channels", ())

@@ -1,7 +1,7 @@
 """Recorded vibration as a source. The readers are loaded only if it is used."""
 
 from collections.abc import Generator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,10 @@ from gearwatch.config.sources import Accelerometer, Channels, Loop, Speed
 from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch.sources.playback import Playback, origin_of
 from gearwatch_models.errors import InputError
+from gearwatch_models.manifest import Channel
+
+if TYPE_CHECKING:
+    from gearwatch_calibration.recordings.recording import ReadOptions
 
 
 class AudioFileConfig(Accelerometer):
@@ -29,18 +33,34 @@ class AudioFileConfig(Accelerometer):
     def make_source(self) -> "AudioFileSource":
         return AudioFileSource(self)
 
+    def for_model(self, trained: tuple[Channel, ...]) -> "AudioFileConfig":
+        """With its channels filled in, given those that the sensor's model was trained on."""
+        if self.channels or not trained:
+            return self.model_copy(update={"channels": self.channels or (1,)})
+        return RememberedChannels.model_construct(**dict(self)).model_copy(
+            update={"channels": trained}
+        )
+
+    def read_options(self) -> "ReadOptions":
+        from gearwatch_calibration.recordings.recording import ReadOptions
+
+        is_remembered = isinstance(self, RememberedChannels)
+        return ReadOptions(self.channels, self.rate_hz, is_remembered=is_remembered)
+
+
+class RememberedChannels(AudioFileConfig):
+    """A model's own channels are looked for as a set, so no other sensor's may be added."""
+
 
 class AudioFileSource(Playback):
     def __init__(self, config: AudioFileConfig) -> None:
         from gearwatch_calibration.recordings.paths import recordings_at
         from gearwatch_calibration.recordings.readers import open_recording
-        from gearwatch_calibration.recordings.recording import ReadOptions
 
         super().__init__(config.speed)
         path = config.path
-        options = ReadOptions(config.channels, config.rate_hz, is_remembered=True)
         paths = recordings_at(path)
-        self._recordings = [open_recording(each, options) for each in paths]
+        self._recordings = [open_recording(each, config.read_options()) for each in paths]
         self.origin = origin_of(paths)
         self._loop = config.loop
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gearwatch.config.sources import NEEDS_FULL_SCALE, Accelerometer
+from gearwatch.sources.audio_file import RememberedChannels
 from gearwatch.sources.base import SampleBlock
 from gearwatch.sources.calibration import Calibration
 from gearwatch.sources.table import SourceConfig
@@ -16,6 +17,8 @@ _MAX_SCALE_RATIO = 1.02
 def device_of(source: SourceConfig) -> SourceConfig:
     """Equal for sources that differ only in which channels they take, and at what scale."""
     own_keys = set(Accelerometer.model_fields) & set(type(source).model_fields)
+    if isinstance(source, RememberedChannels):
+        own_keys.remove("channels")
     return source.model_copy(update=dict.fromkeys(own_keys))
 
 
