@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 import socket
@@ -7,7 +8,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from gearwatch.demo.show import BUNDLES
+from gearwatch.demo.show import BUNDLES, demo_config
 from gearwatch_models.bundle import load_bundle
 from tests.support.commands import GEARWATCH, is_alive, succeeds
 from tests.support.web import get, wait_until_working
@@ -29,13 +30,25 @@ def test_the_demo_tells_its_story_and_says_that_it_is_simulated(options, broker)
     assert not [row for row in rows[firsts[1] :] if row[2].startswith("healthy")]
 
 
-def test_ctrl_c_ends_the_demo_and_its_broker():
-    with subprocess.Popen([*GEARWATCH, "demo"], stdout=subprocess.PIPE, text=True) as demo:
-        assert any("simulated  healthy" in line for line in demo.stdout)
+def test_in_a_terminal_it_repeats_until_ctrl_c_ends_it_and_its_broker():
+    ours, its = os.openpty()
+    with ExitStack() as stack:
+        screen = stack.enter_context(os.fdopen(ours))
+        demo = stack.enter_context(subprocess.Popen([*GEARWATCH, "demo"], stdout=its))
+        stack.callback(demo.terminate)
+        os.close(its)
+        assert any("until you press Ctrl-C" in line for line in screen)
+        assert any("simulated  healthy" in line for line in screen)
         (broker,) = psutil.Process(demo.pid).children()
         demo.send_signal(signal.SIGINT)
         assert demo.wait(2) == 0
     assert not is_alive(broker)
+
+
+@pytest.mark.parametrize(("seconds", "act_s", "rounds"), [(10, 10 / 3, 1), (3600, 15, 80)])
+def test_the_story_fills_its_time(seconds, act_s, rounds):
+    script = demo_config(seconds, act_s, 1, 2, "state").sensors["housing"].source.script
+    assert [each.fault for each in script] == (["healthy", "chipped", "outer"] * rounds)[1:]
 
 
 def test_the_demo_links_to_its_page_even_if_the_usual_port_is_taken():
