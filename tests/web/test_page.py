@@ -7,11 +7,15 @@ import time
 import zipfile
 from contextlib import closing
 
+import soundfile
+
+from gearwatch.config.simulator import Rig
 from gearwatch.demo.broker import HOST, free_port
 from gearwatch.demo.show import BUNDLES, DRIVETRAIN
+from gearwatch.simulator.gearbox import Gearbox
 from tests.support.altered_bundles import rewritten
 from tests.support.browser import open_page
-from tests.support.commands import diagnosed, thermal, vibration, write_config
+from tests.support.commands import diagnosed, succeeds, thermal, vibration, write_config
 from tests.support.live import agent_in_this_process
 from tests.support.relay import Relay
 from tests.support.web import get, wait_until_working
@@ -36,6 +40,18 @@ TRACED = """(name) => {
     let count = 0;
     for (let n = 0; n < data.length; n += 4) count += isBlue(n);
     return count > 200;
+}"""
+SHORTEST_FRAME_MS = """() => new Promise((done) => {
+    const times = [];
+    document.querySelector("#thermal img").onload = () => {
+        if (times.push(performance.now()) < 6) return;
+        done(Math.min(...times.slice(1).map((each, n) => each - times[n])));
+    };
+})"""
+LINE_COUNT = """(name) => {
+    const range = new Range();
+    range.selectNodeContents(document.querySelector(name));
+    return range.getClientRects().length;
 }"""
 # The page notes the time itself, so that a slow test runner does not count against it.
 STOPWATCH = f"""
@@ -75,6 +91,7 @@ def test_a_fault_is_shown_with_its_alarm_evidence_and_capture(browser, start_age
     camera = thermal(None, **rig) | {"required": False}
     camera["regions"] = {"casing": {"box": [0.2, 0.2, 0.8, 0.8]}}
     port, settings = free_port(), {"drivetrain": DRIVETRAIN, "tags": {"part": MARKUP}}
+    settings["alarms"] = {"fault": {"on_delay_s": 1}}
     start_agent({"housing": vibration(model, **rig), "ir": camera}, web={"port": port}, **settings)
     wait_until_working(port)
     url = f"http://{HOST}:{port}/"
@@ -133,20 +150,17 @@ def test_nothing_stays_green_once_the_agent_is_frozen_cut_off_or_killed(browser,
         for page in (near, far):
             page.wait_for_selector("#vibration .share.top >> text=healthy")
             until(page, f"({GREEN})().every(Boolean)")
-        network.blackhole()
-        far.evaluate("sleep()")
-        assert_not_green_3_s_after(time.time(), far)
-        near.wait_for_selector(HEALTHY)
-
-        network.restore()
         agent.process.send_signal(signal.SIGSTOP)
         try:
-            assert_not_green_3_s_after(time.time(), near)
+            frozen_at = time.time()
+            far.evaluate("sleep()")
+            assert_not_green_3_s_after(frozen_at, near, far)
         finally:
             agent.process.send_signal(signal.SIGCONT)
         near.wait_for_selector(HEALTHY)
         far.wait_for_selector(HEALTHY)
 
+        network.blackhole()  # so one browser is refused, and the other hears nothing at all
         agent.process.kill()
         assert_not_green_3_s_after(time.time(), near, far)
         assert "does not answer" in near.text_content("#reason")
@@ -200,6 +214,51 @@ def test_a_token_link_no_broker_a_hidden_tab_and_a_stuck_main_loop(browser, tmp_
             page.wait_for_selector(HEALTHY)
 
 
+def test_a_first_day_a_latched_alarm_and_reloads_under_an_open_page(browser, broker, tmp_path):
+    port, name = free_port(), "Getriebegehäuse_Antriebsseite_Подшипник_входного_вала"
+    alarms = {"limit": {"latch": True, "on_delay_s": 0, "off_delay_s": 0}}
+
+    def config(**sensors):
+        return write_config(tmp_path, broker.port, sensors, web={"port": port}, alarms=alarms)
+
+    gearbox, baseline = Gearbox(Rig()), tmp_path / "baseline.gwm"
+    healthy = gearbox.read(60 * round(gearbox.rate_hz))[:, 0]
+    soundfile.write(tmp_path / "healthy.wav", healthy, round(gearbox.rate_hz), "FLOAT")
+    succeeds("baseline", tmp_path / "healthy.wav", "--scale", 1, "--out", baseline)
+    triaxial = vibration(None, type="simulator", channels=[1, 2, 3]) | {"limits": {"rms": 0.001}}
+    camera = thermal(None, type="simulator", rate_hz=5)
+    camera["regions"] = {name: {"box": [0.2, 0.2, 0.8, 0.8]}}
+    with agent_in_this_process(config(housing=triaxial, spare=camera)) as agent:
+        wait_until_working(port)
+        with closing(open_page(browser, f"http://{HOST}:{port}/")) as page:
+            page.wait_for_selector("#thermal td")
+            assert page.evaluate(SHORTEST_FRAME_MS) < 600
+            assert page.evaluate(LINE_COUNT, "#thermal td:nth-child(3)") == 1
+            page.click("text=Ch 3")
+            page.wait_for_selector("#trends h2 >> text=channel 3")
+            page.wait_for_selector("#alarms >> text=unacknowledged")
+            page.wait_for_selector("#banner[data-state=fault]")
+            assert page.is_hidden("#standing"), "the banner says as much"
+
+            silent = {"run": ["sleep", "60"], "rate_hz": 5120, "format": "float32"}
+            spare = vibration(None, type="command", **silent) | {"required": False}
+            housing = vibration(baseline, type="simulator") | {"limits": {"rms": 9}}
+            config(housing=housing, spare=spare)
+            agent.reload()
+            page.wait_for_selector(HEALTHY)
+            assert page.inner_text("#standing") == "Alarm: housing · over its limit"
+            assert page.title().startswith("Alarm · Healthy")
+            assert "healthy" not in page.get_attribute("#icon", "href")
+            assert page.get_attribute("#ribbon", "data-state") == "fault"
+            page.wait_for_selector("#vibration .opinion >> text=unlike the baseline")
+            assert "healthy" not in page.inner_text("#vibration")
+            until(page, "parseFloat(document.querySelector('#vibration dd')?.innerText) > 0.05")
+            assert page.is_hidden("#thermal")
+            assert get(port, "/api/sensor?name=spare").fields["indicators"] == {}
+            page.click("[data-name=spare]")
+            page.wait_for_selector("#vibration h2 >> text=No signal: no")
+
+
 def test_64_sensors_fit_a_phone_and_the_one_at_fault_comes_first(browser, start_agent):
     sensors = {f"bearing-{n}": vibration(None, type="simulator") for n in range(64)}
     sensors["bearing-40"]["limits"] = {"rms": 0.001}
@@ -209,6 +268,7 @@ def test_64_sensors_fit_a_phone_and_the_one_at_fault_comes_first(browser, start_
     phone = {"viewport": {"width": 360, "height": 740}}
     with closing(open_page(browser, f"http://{HOST}:{port}/", **phone)) as page:
         page.wait_for_selector(".tile[data-state=fault]")
+        page.wait_for_selector("#vibration h2 >> text=bearing-40")
         places = {
             name: page.locator(f"[data-name={name}]").bounding_box()
             for name in ("bearing-0", "bearing-40")
@@ -220,6 +280,7 @@ def test_64_sensors_fit_a_phone_and_the_one_at_fault_comes_first(browser, start_
         page.click("[data-name=bearing-63]")
         page.wait_for_selector("#vibration h2 >> text=bearing-63")
         page.wait_for_selector("#trends h2 >> text=bearing-63")
+        assert "bearing-63" in page.text_content("#vibration h2"), "a picked sensor stays"
         page.locator("#captures").scroll_into_view_if_needed()
         page.wait_for_selector("#ribbon >> text=Fault: over_limit")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360

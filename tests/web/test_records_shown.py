@@ -143,7 +143,9 @@ def test_only_a_captures_own_files_are_given_out(captures, tmp_path):
     assert archive.namelist() == [f"{EVENT}/{each}" for each in names]
     assert archive.read(f"{EVENT}/housing.wav") == (tmp_path / EVENT / "housing.wav").read_bytes()
     assert [each["event"] for each in captures.listing(0, 9)["captures"]] == [EVENT]
-    for event, name in (("notes", "private.wav"), (EVENT, "link.wav"), (f"../{tmp_path.name}", "")):
+    (tmp_path / "linked").symlink_to(tmp_path / EVENT)
+    outside = [("notes", "private.wav"), (f"../{tmp_path.name}", "")]
+    for event, name in (*outside, (EVENT, "link.wav"), ("linked", "")):
         with pytest.raises(GearwatchError, match="no such"):
             captures.view(event, name, 0, None)
 

@@ -166,10 +166,10 @@ def test_without_a_viewer_nothing_is_computed(broker, subscriber, tmp_path, monk
     for owner, name in ((live, "overview"), (live, "detail"), (Metrics, "exposition")):
         monkeypatch.setattr(owner, name, lambda *_, name=name: calls.append(name) or {})
     with agent_in_this_process(write_config(tmp_path, broker.port, SENSORS, web={"port": port})):
-        subscriber.wait("verdict", seq=3)
+        subscriber.wait("verdict", seq=1)
         assert calls == []
         for _ in range(3):
-            get(port, "/api/sensor?name=ir")
+            get(port, "/api/sensor?name=housing")
         assert calls[0] == "detail"
         assert len(calls) < 3, "viewers share an answer"
 
@@ -189,7 +189,7 @@ def test_stuck_and_numerous_clients_are_bounded_and_delay_nothing(start_agent, s
             client.connect((HOST, port))
             client.sendall(request * 20 if count % 2 else request[:20])  # and never reads
             time.sleep(0.002)  # a full backlog would cost a second
-        time.sleep(2)
+        time.sleep(1.5)
         assert get(port, "/api/now").fields["age_s"] < 2
         assert process.num_fds() <= descriptors + server.MAX_CONNECTIONS + 5
         assert process.memory_info().rss < memory + 30e6

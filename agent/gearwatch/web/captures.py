@@ -28,7 +28,8 @@ class Captures:
         self._folder = folder
 
     def files(self, event: str) -> list[Path]:
-        if not (files := stored_files(self._folder, event)):
+        files = stored_files(self._folder, event)
+        if not files or files[0].parent.is_symlink():
             raise InputError("there is no such capture. It may have been removed to make room")
         return files
 

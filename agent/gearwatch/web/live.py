@@ -47,15 +47,17 @@ def detail(
     """One sensor's signal or frame. It waits for the main thread, and computes."""
     sensor, pieces = config.sensors[name], agent.readings(name, pictures.SPECTRUM_S + 0.1)
     verdict = board.of_sensor(name, "verdict")
-    fields: Fields = {"verdict": verdict, "indicators": board.of_sensor(name, "indicators")}
+    indicators = board.of_sensor(name, "indicators")
+    fields: Fields = {"type": sensor.type, "verdict": verdict, "indicators": indicators}
     if sensor.type == "thermal":
         boxes = [{"name": key, "box": each.box} for key, each in sensor.regions.items()]
         fields |= {"regions": boxes, "ambient": sensor.ambient}
+        fields["frame_rate_hz"] = sensor.source.rate_hz
     if not pieces:
         return fields
     newest = pieces[-1].reading
     if not isinstance(newest, SampleBlock):
-        return fields | {"picture": pictures.picture(newest)}
+        return fields | {"picture": pictures.picture(newest), "frame_time": pieces[-1].unix_time}
     rate_hz, scale_g = newest.signal.rate_hz, newest.signal.scale_g
     channel = min(channel, newest.signal.channel_count - 1)
     samples = np.concatenate([each.values[:, channel] for each in pieces])

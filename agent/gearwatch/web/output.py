@@ -23,8 +23,11 @@ class WebOutput(Output):
 
     def configure(self, config: MachineConfig) -> None:
         assert config.web
-        self._config = config
-        self._board.keep_only(config.sensors)
+        before, self._config = self._config.sensors, config
+        # What one device said must not be shown for another that takes its name.
+        self._board.keep_only(
+            [n for n, e in config.sensors.items() if n in before and e.source == before[n].source]
+        )
         token = config.web.read_token()
         if config.web != self._settings:
             self.close()

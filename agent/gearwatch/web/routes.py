@@ -24,7 +24,8 @@ from gearwatch_models.errors import GearwatchError
 _STATIC = Path(__file__).parent / "static"
 # The system's own table of types differs from one device to the next.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_DETAIL_FRESH_S, _RECORD_FRESH_S = 0.7, 2.0
+_DETAIL_FRESH_S = {"vibration": 0.7, "thermal": 0.1}
+_RECORD_FRESH_S = 2.0
 _ROW_DELAY_S = 2  # from a row's end until the verdict that closes it
 _LONGEST_SPAN_S, _MOST_KEYS, _LISTED_CAPTURES = 366 * 86400, 8, 8
 
@@ -102,7 +103,8 @@ class Routes:
             raise web.HTTPNotFound(text="there is no such sensor")
         channel = _number(request, "channel")
         work = partial(live.detail, self._board, config, self._agent, name, channel)
-        return await _made_in(self._signals, request, _DETAIL_FRESH_S, work)
+        fresh_s = _DETAIL_FRESH_S[config.sensors[name].type]
+        return await _made_in(self._signals, request, fresh_s, work)
 
     async def _trend(self, request: web.Request) -> web.Response:
         span_s, keys = _number(request, "span_s", 3600), request.query.getall("key", [])

@@ -2,7 +2,7 @@
 
 import { openCapture } from "./captures.js";
 import { byId, fill, make } from "./dom.js";
-import { symbol } from "./states.js";
+import { STATES, symbol } from "./states.js";
 import { evidenceOf, joined, moment, number } from "./words.js";
 
 const ORDER = ["unacknowledged", "acknowledged", "cleared", "suppressed", "shelved"];
@@ -13,9 +13,23 @@ const KINDS = {
   lost: ["no_signal", "signal lost"],
 };
 
+const rank = (alarm) => ORDER.indexOf(alarm.state);
+const gravity = (alarm) => STATES.indexOf(KINDS[alarm.kind][0]);
+const stands = (alarm) => alarm.active && rank(alarm) < 2;
+const nameOf = ({ sensor, kind, label }) =>
+  `${sensor} · ${kind === "fault" ? `fault: ${label}` : KINDS[kind][1]}`;
+
+/** The gravest alarm that stands, if the verdict does not show as much: a latched one, say. */
+export function alarmBeyond({ alarms, verdict }) {
+  const [alarm] = alarms.filter(stands).sort((a, b) => gravity(b) - gravity(a));
+  if (!alarm || gravity(alarm) <= verdict.code) return null;
+  return { state: KINDS[alarm.kind][0], name: nameOf(alarm) };
+}
+
 export function showAlarms({ alarms }, isLive) {
-  const rank = (alarm) => ORDER.indexOf(alarm.state);
-  const rows = [...alarms].sort((a, b) => rank(a) - rank(b) || a.alarm.localeCompare(b.alarm));
+  const rows = [...alarms].sort(
+    (a, b) => rank(a) - rank(b) || gravity(b) - gravity(a) || a.alarm.localeCompare(b.alarm),
+  );
   const note = isLive ? !rows.length && "None." : "Not known without contact.";
   fill(
     byId("alarms"),
@@ -25,21 +39,19 @@ export function showAlarms({ alarms }, isLive) {
 }
 
 function row(alarm, isLive) {
-  const [state, words] = KINDS[alarm.kind];
-  const isLoud = isLive && alarm.active && ORDER.indexOf(alarm.state) < 2;
-  const what = alarm.kind === "fault" ? `fault: ${alarm.label}` : words;
+  const [state] = KINDS[alarm.kind];
   return make(
     "div.row",
     { "data-event": alarm.event },
     make(
       "span.chip",
-      { "data-state": isLoud ? state : "stopped" },
+      { "data-state": isLive && stands(alarm) ? state : "stopped" },
       symbol(state),
       isLive ? alarm.state : `was ${alarm.state}`,
     ),
     make(
       "div.grow",
-      make("b", `${alarm.sensor} · ${what}`),
+      make("b", nameOf(alarm)),
       make(
         "small",
         joined(

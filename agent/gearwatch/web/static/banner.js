@@ -1,5 +1,6 @@
 // The machine's state: the banner, the lines around it, the title and the icon.
 
+import { alarmBeyond } from "./alarms.js";
 import { hasToken } from "./api.js";
 import { byId, fill, make } from "./dom.js";
 import { headline, iconUrl, symbol } from "./states.js";
@@ -19,10 +20,14 @@ export function showBanner(contact) {
   const isLive = status === "live" && !document.hidden;
   const said = isLive ? overview.verdict : { state: status === "live" ? "waiting" : status };
   document.body.dataset.contact = isLive ? "live" : said.state;
-  byId("banner").dataset.state = byId("ribbon").dataset.state = said.state;
-  showTab(status === "live" && overview.verdict.code > 0 ? overview.verdict : said, overview);
+  byId("banner").dataset.state = said.state;
+  const alarm = status === "live" && alarmBeyond(overview);
+  byId("ribbon").dataset.state = (alarm || said).state;
+  const inTab = status === "live" && overview.verdict.code > 0 ? overview.verdict : said;
+  showTab(inTab, alarm, overview);
+  showStanding(alarm);
   fill(byId("symbol"), symbol(said.state));
-  fill(byId("ribbon"), symbol(said.state), titleFor(said, overview));
+  fill(byId("ribbon"), symbol((alarm || said).state), titleFor(said, alarm, overview));
   fill(byId("state"), headline(said));
   fill(byId("reason"), isLive ? reasonFor(overview) : whyNotLive(contact));
   fill(
@@ -37,14 +42,23 @@ export function showBanner(contact) {
   return isLive;
 }
 
-function titleFor(said, overview) {
+function titleFor(said, alarm, overview) {
   const word = said.state !== "waiting" && headline(said);
-  return joined(word, overview?.machine ?? "gearwatch", sourceWord(overview?.verdict.source));
+  const machine = overview?.machine ?? "gearwatch";
+  return joined(alarm && "Alarm", word, machine, sourceWord(overview?.verdict.source));
 }
 
-function showTab(said, overview) {
-  document.title = titleFor(said, overview);
-  const url = iconUrl(said.state);
+function showStanding(alarm) {
+  const band = byId("standing");
+  band.hidden = !alarm;
+  if (!alarm) return;
+  band.dataset.state = alarm.state;
+  fill(band, symbol(alarm.state), `Alarm: ${alarm.name}`);
+}
+
+function showTab(said, alarm, overview) {
+  document.title = titleFor(said, alarm, overview);
+  const url = iconUrl((alarm || said).state);
   if (byId("icon").href !== url) byId("icon").href = url;
 }
 

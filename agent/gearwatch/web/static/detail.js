@@ -4,10 +4,12 @@ import { ask } from "./api.js";
 import { repeat } from "./contact.js";
 import { byId, fill, make, percent } from "./dom.js";
 import { channelChoices, SignalView } from "./signal.js";
+import { needsALook } from "./states.js";
 import { ThermalView } from "./thermal.js";
-import { joined, number, sureness } from "./words.js";
+import { clock, joined, number, sureness } from "./words.js";
 
 const PAUSE_MS = 800,
+  LEAST_PAUSE_MS = 100,
   STALE_MS = 2800,
   MOST_CLASSES = 12;
 const NUMBERS = {
@@ -26,6 +28,8 @@ export class Detail {
   name = null;
   channel = 0;
   #isNew = true;
+  #isPinned = false;
+  #pauseMs = PAUSE_MS;
   #expiry = null;
   #title = make("h2");
   #channels = make("div");
@@ -44,19 +48,27 @@ export class Detail {
     this.#card.append(heading, this.#numbers, this.#view.node, this.#opinion);
     this.#hurry = repeat(
       () => this.#load(heard),
-      () => PAUSE_MS,
+      () => this.#pauseMs,
     );
   }
 
-  /** Keeps to its sensor while that exists. At first it takes the one with the gravest state. */
+  /** Keeps to a sensor that was picked, while that exists. Else it goes where the trouble is. */
   follow(sensors) {
     const own = sensors.filter((each) => each.status.type === this.#type);
     this.#card.hidden = !own.length;
-    if (own.some((each) => each.name === this.name)) return;
-    this.choose(own.sort((a, b) => b.said.code - a.said.code)[0]?.name ?? null);
+    const shown = own.find((each) => each.name === this.name);
+    const [gravest] = own.sort((a, b) => b.said.code - a.said.code);
+    this.#isPinned &&= Boolean(shown);
+    const isOutranked = shown && needsALook(gravest) && gravest.said.code > shown.said.code;
+    if (!shown || (isOutranked && !this.#isPinned)) this.#turnTo(gravest?.name ?? null, 0);
   }
 
-  choose(name, channel = 0) {
+  pick(name, channel = 0) {
+    this.#isPinned = true;
+    this.#turnTo(name, channel);
+  }
+
+  #turnTo(name, channel) {
     if (name === this.name && channel === this.channel) return;
     [this.name, this.channel, this.#isNew] = [name, channel, true];
     this.#card.classList.add("stale");
@@ -65,25 +77,30 @@ export class Detail {
 
   async #load(heard) {
     const { name, channel } = this;
+    const staleAt = performance.now() + STALE_MS;
     const detail =
       name && (await ask("sensor", { name, channel }, { limitMs: 5000 }).catch(() => null));
     if (!detail || name !== this.name || channel !== this.channel) return;
     const hasData = detail.waveform || detail.picture;
-    this.#card.classList.remove("stale");
+    const isLost = detail.verdict.state === "no_signal";
+    // Twice a frame, so that a camera can be aimed by its picture.
+    this.#pauseMs = Math.min(Math.max(500 / (detail.frame_rate_hz ?? 0), LEAST_PAUSE_MS), PAUSE_MS);
+    const freshMs = staleAt - performance.now();
+    this.#card.classList.toggle("stale", freshMs <= 0);
     clearTimeout(this.#expiry);
-    this.#expiry = setTimeout(() => this.#card.classList.add("stale"), STALE_MS);
-    fill(
-      this.#title,
-      name,
-      make("span.faint", this.#type === "thermal" ? " · IR camera" : " · accelerometer"),
+    this.#expiry = setTimeout(() => this.#card.classList.add("stale"), freshMs);
+    const about = joined(
+      this.#type === "thermal" ? "IR camera" : "accelerometer",
+      detail.picture && clock(1000 * detail.frame_time),
     );
+    const loss = isLost && ` · No signal: ${detail.verdict.reason}`;
+    fill(this.#title, name, make("span.faint", ` · ${about}`), loss);
     fill(
       this.#channels,
-      channelChoices(detail, (chosen) => this.choose(this.name, chosen)),
+      channelChoices(detail, (chosen) => this.pick(this.name, chosen)),
     );
-    const isHeard = hasData && detail.verdict.state !== "no_signal";
-    const indicators = isHeard ? detail.indicators : {};
-    fill(this.#numbers, numbers(indicators, channel));
+    const indicators = hasData && !isLost ? detail.indicators : {};
+    fill(this.#numbers, numbers(indicators, detail.channel));
     fill(this.#opinion, opinion(detail.verdict));
     this.#view.show({ ...detail, indicators }, this.#isNew);
     this.#isNew = false;
@@ -111,10 +128,15 @@ function opinion({ probabilities, novelty, model }) {
   if (!probabilities) {
     return make(
       "p.faint",
-      model ? "The model is not judging this sensor now." : "This sensor has no model.",
+      model === null ? "This sensor has no model." : "No model is judging this sensor now.",
     );
   }
   const all = Object.entries(probabilities);
+  if (all.length === 1) {
+    // Its one class has a probability of 1, whatever the signal.
+    const note = " · over 1 is unlike the baseline";
+    return make("h3", `Novelty ${number(novelty, 2)}`, make("span.faint", note));
+  }
   const likeliest = [...all].sort((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
   const share = (entry) =>
     make(

@@ -19,7 +19,7 @@ const chosen = () => Object.values(details).map((each) => each.name);
 
 function choose({ name, status }) {
   trended = name;
-  details[status.type].choose(name);
+  details[status.type].pick(name);
   show();
 }
 

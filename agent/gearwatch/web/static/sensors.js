@@ -1,7 +1,7 @@
 // A tile for each sensor: what it says of the machine, and its own health.
 
 import { byId, fill, make } from "./dom.js";
-import { headline, symbol } from "./states.js";
+import { headline, needsALook, symbol } from "./states.js";
 import { degrees, joined, number, sourceWord, spaced } from "./words.js";
 
 const FEW = 6;
@@ -23,7 +23,7 @@ export function showSensors({ sensors }, isLive, chosen, choose) {
     tile.onclick = () => choose(sensor);
     tile.setAttribute("aria-pressed", chosen.includes(sensor.name));
     // Among many, those that need a look come first.
-    tile.style.order = names.length > FEW && sensor.said.code > 2 ? -sensor.said.code : 0;
+    tile.style.order = names.length > FEW && needsALook(sensor) ? -sensor.said.code : 0;
     const words = isLive ? wordsOn(sensor) : [make("span", "Not known")];
     fill(tile, make("span.edge", symbol(state)), make("span.words", make("b", sensor.name), words));
   }

@@ -23,6 +23,8 @@ const LOOKS = {
 /** By their published codes. */
 export const STATES = Object.keys(LOOKS).slice(0, 6);
 
+export const needsALook = ({ said }) => said.code >= STATES.indexOf("no_signal");
+
 export const wordFor = (state) => LOOKS[state][0];
 
 export const headline = ({ state, label }) =>

@@ -65,14 +65,15 @@ function chooseSpan(seconds) {
 }
 
 /** Offers the indicators that the sensor has now. Earlier ones stay, if it loses its signal. */
-export function trendsOf(name, { indicators, verdict, channel = 0 }) {
-  const isSame = subject?.name === name && subject.channel === channel;
+export function trendsOf(name, { type, indicators, verdict, channel = 0 }) {
+  const isSame = subject?.name === name && subject.type === type && subject.channel === channel;
   const { seq, schema, ...measured } = indicators;
   const keys = new Map([...(isSame ? subject.keys : []), ...keysIn(measured, channel)]);
   if (verdict.model) keys.set("novelty", "novelty");
-  if (isSame && keys.size === subject.keys.size) return;
+  // A reload that changes the number of channels keeps the names, and changes their keys.
+  if (isSame && [...keys].every(([each, key]) => subject.keys.get(each) === key)) return;
   const wasComplete = isSame && subject.keys.size >= panes.length;
-  subject = { name, channel, keys };
+  subject = { name, type, channel, keys };
   const offered = [...new Set([...FAVOURITES.filter((each) => keys.has(each)), ...keys.keys()])];
   panes.forEach(({ picker }, n) => {
     const chosen = wasComplete ? picker.value : offered[n];

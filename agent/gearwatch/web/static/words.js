@@ -2,7 +2,7 @@
 
 export const spaced = (name) => name.replaceAll("_", " ");
 export const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");
-export const sureness = (share) => `${Math.floor(100 * share)} %`;
+export const sureness = (share) => `${Math.floor(100 * share)}\u00a0%`;
 
 export function number(value, digits = 3) {
   if (!Number.isFinite(value)) return "–";
