@@ -46,7 +46,9 @@ def main(peer: str, network: str, size: str, recording: str) -> None:
             counts += np.bincount((run(batch) @ head).argmax(axis=1), minlength=CLASS_COUNT)
         return counts
 
-    runs = [PEERS[peer](Path(network), (int(size), 1, WINDOW)) for _ in os.sched_getaffinity(0)]
+    zeros = np.zeros((int(size), 1, WINDOW), np.float32)
+    runs = [PEERS[peer](Path(network), zeros.shape) for _ in os.sched_getaffinity(0)]
+    runs[0](zeros)  # OpenVINO can hang if two threads make the first call at once
     with ThreadPoolExecutor(len(runs)) as pool:
         print(sum(pool.map(count, runs)))
 
