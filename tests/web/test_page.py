@@ -48,6 +48,8 @@ SHORTEST_FRAME_MS = """() => new Promise((done) => {
         done(Math.min(...times.slice(1).map((each, n) => each - times[n])));
     };
 })"""
+TREND_RMS = """async (rms) =>
+    (await import("/trends.js")).trendsOf("housing", { indicators: { rms }, verdict: {} })"""
 LINE_COUNT = """(name) => {
     const range = new Range();
     range.selectNodeContents(document.querySelector(name));
@@ -257,6 +259,12 @@ def test_a_first_day_a_latched_alarm_and_reloads_under_an_open_page(browser, bro
             assert get(port, "/api/sensor?name=spare").fields["indicators"] == {}
             page.click("[data-name=spare]")
             page.wait_for_selector("#vibration h2 >> text=No signal: no")
+
+            with page.expect_request("**/api/sensor*"):  # from here on the test feeds the trends
+                page.route("**/api/sensor*", lambda route: route.abort())
+            for rms, key in (([1, 2, 3], "rms.1"), ([1], "rms")):
+                with page.expect_request(lambda each, key=key: each.url.endswith(f"key={key}")):
+                    page.evaluate(TREND_RMS, rms)
 
 
 def test_64_sensors_fit_a_phone_and_the_one_at_fault_comes_first(browser, start_agent):
