@@ -14,9 +14,9 @@ import soxr
 from benchmarks.reliability.rig import ECT, MSPNET
 from gearwatch.config.simulator import Rig
 from gearwatch.control.client import find_agent
-from gearwatch.daemon.clock import StreamClock
-from gearwatch.daemon.mailbox import Gap
-from gearwatch.daemon.timekeeper import Timekeeper
+from gearwatch.pipeline.clock import StreamClock
+from gearwatch.pipeline.mailbox import Gap
+from gearwatch.pipeline.timekeeper import Timekeeper
 from gearwatch.simulator.thermal import ThermalScene
 from gearwatch.sources.base import SampleBlock
 from gearwatch_models.vibration.windows import SignalFormat

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gearwatch.daemon.machine_verdict import (
+from gearwatch.pipeline.machine_verdict import (
     Voice,
     agreement,
     is_degraded,

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gearwatch.daemon.gatherer import Gatherer
-from gearwatch.daemon.mailbox import Arrival, Gap, Mailbox
-from gearwatch.daemon.shelf import Shelf
-from gearwatch.daemon.turns import Turns
+from gearwatch.pipeline.gatherer import Gatherer
+from gearwatch.pipeline.mailbox import Arrival, Gap, Mailbox
+from gearwatch.pipeline.shelf import Shelf
+from gearwatch.pipeline.turns import Turns
 from gearwatch.sources.base import SampleBlock
 from gearwatch_models.runtimes.base import RuntimeFailedError
 from gearwatch_models.vibration.windows import SignalFormat

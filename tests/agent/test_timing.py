@@ -4,8 +4,8 @@ import time
 import numpy as np
 import pytest
 
-from gearwatch.daemon.clock import StreamClock
-from gearwatch.daemon.mailbox import Arrival, Gap, Mailbox
+from gearwatch.pipeline.clock import StreamClock
+from gearwatch.pipeline.mailbox import Arrival, Gap, Mailbox
 from gearwatch.sources.base import SampleBlock
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.vibration.windows import SignalFormat

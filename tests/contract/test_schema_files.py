@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from jsonschema import Draft7Validator
 
-from gearwatch.daemon.health import Health
+from gearwatch.pipeline.health import Health
 from gearwatch.schema.documents import documents
 from gearwatch.schema.plain import rewritten
 from scripts.write_config_reference import MQTT_PAGE, mqtt_page_text

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gearwatch.config.load import load_config
-from gearwatch.daemon.plan import make_plan
+from gearwatch.pipeline.plan import make_plan
 from gearwatch_calibration.baseline.learning import learn_baseline
 from gearwatch_calibration.bundle_data import options_for
 from gearwatch_calibration.recordings.notes import Notes, write_notes

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from gearwatch.daemon import speed
+from gearwatch.pipeline import speed
 from tests.support.commands import vibration, write_config
 from tests.support.live import HOUSING, agent_in_this_process
 from tests.support.physics import SIMULATED_SECTION

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gearwatch.daemon.mailbox import Arrival, Gap
-from gearwatch.daemon.timekeeper import Timekeeper
+from gearwatch.pipeline.mailbox import Arrival, Gap
+from gearwatch.pipeline.timekeeper import Timekeeper
 from gearwatch.sources.base import SampleBlock
 from gearwatch_models.vibration.windows import SignalFormat
 

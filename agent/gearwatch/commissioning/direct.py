@@ -9,16 +9,16 @@ from functools import partial
 from gearwatch.config.machine import MachineConfig, SensorConfig
 from gearwatch.control.news import News
 from gearwatch.control.taps import news_of
-from gearwatch.daemon.inbox import Inbox
-from gearwatch.daemon.mailbox import End
-from gearwatch.daemon.pipeline import Pipeline
-from gearwatch.daemon.plan import make_plan
-from gearwatch.daemon.replays import trained_on
-from gearwatch.daemon.speed import ToldSpeed
-from gearwatch.daemon.worker import Report
 from gearwatch.outputs.mqtt.link import Heard
 from gearwatch.outputs.mqtt.listener import Relay
 from gearwatch.outputs.mqtt.reader import Reader
+from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.mailbox import End
+from gearwatch.pipeline.plan import make_plan
+from gearwatch.pipeline.replays import trained_on
+from gearwatch.pipeline.speed import ToldSpeed
+from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.worker import Report
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError

@@ -9,8 +9,8 @@ from gearwatch.commissioning.findings import Finding
 from gearwatch.commissioning.next_steps import first_model_name, shown
 from gearwatch.commissioning.sampler import Sampler
 from gearwatch.config.machine import MachineConfig
-from gearwatch.daemon.plan import make_plan
-from gearwatch.daemon.stretch import Stretch
+from gearwatch.pipeline.plan import make_plan
+from gearwatch.pipeline.stretch import Stretch
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.runtimes.choice import open_runtime

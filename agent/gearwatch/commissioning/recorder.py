@@ -13,7 +13,7 @@ from gearwatch.commissioning.direct import replayed_to
 from gearwatch.commissioning.levels import CHECK_THE_CHAIN, JUDGED_S, REMEDIES, joined, levels_of
 from gearwatch.commissioning.listening import Listener
 from gearwatch.config.machine import MachineConfig
-from gearwatch.daemon.replays import replayed_channels
+from gearwatch.pipeline.replays import replayed_channels
 from gearwatch.sources.base import SampleBlock
 from gearwatch.store.recordings import FRAMES_SUFFIX, SIGNAL_SUFFIX, GrowingFile, notes_on
 from gearwatch.store.tape import Piece

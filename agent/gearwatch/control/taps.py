@@ -9,9 +9,9 @@ from pathlib import Path
 
 from gearwatch.control.news import HEARTBEAT, News, encoded
 from gearwatch.control.server import Stream
-from gearwatch.daemon.mailbox import End
-from gearwatch.daemon.sensor import Sensor
-from gearwatch.daemon.worker import Report
+from gearwatch.pipeline.mailbox import End
+from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.worker import Report
 from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.verdict import Verdict

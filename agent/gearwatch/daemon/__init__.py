@@ -1,1 +1,1 @@
-"""Joins sources, sensors and outputs into the running agent."""
+"""The main thread: from the pipeline's reports to alarms, records and outputs."""

@@ -14,24 +14,24 @@ from gearwatch.config.machine import MachineConfig
 from gearwatch.control.server import ControlServer
 from gearwatch.daemon import systemd
 from gearwatch.daemon.announcer import Announcer, last_will
-from gearwatch.daemon.clock import WallClock
 from gearwatch.daemon.commander import Commander
 from gearwatch.daemon.desk import Desk
-from gearwatch.daemon.inbox import Inbox
-from gearwatch.daemon.mailbox import End
-from gearwatch.daemon.pipeline import Pipeline
-from gearwatch.daemon.plan import Plan, make_plan
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.reloader import Reloader
-from gearwatch.daemon.sensor import Sensor
-from gearwatch.daemon.streams import SpectraAt
 from gearwatch.daemon.view import View
 from gearwatch.daemon.watchdog import Watchdog
-from gearwatch.daemon.worker import Report
 from gearwatch.logs import flush_repeats
 from gearwatch.outputs.base import Context
 from gearwatch.outputs.fan_out import FanOut
 from gearwatch.outputs.table import preload
+from gearwatch.pipeline.clock import WallClock
+from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.mailbox import End
+from gearwatch.pipeline.plan import Plan, make_plan
+from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.streams import SpectraAt
+from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.worker import Report
 from gearwatch.store.folder import claimed, state_folder
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.verdict import Indicators, Verdict

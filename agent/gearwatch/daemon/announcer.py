@@ -11,12 +11,12 @@ from gearwatch import __version__
 from gearwatch.alarms.alarm import Change
 from gearwatch.daemon import systemd
 from gearwatch.daemon.desk import Desk
-from gearwatch.daemon.machine_verdict import agreement, is_degraded, machine_decision
-from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.recorder import Recorder
-from gearwatch.daemon.sensor import Sensor
 from gearwatch.outputs.base import Message, Output
 from gearwatch.payloads import SCHEMA, VERDICT_EVERY_S, utc_text
+from gearwatch.pipeline.machine_verdict import agreement, is_degraded, machine_decision
+from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.threads import Pipeline
 from gearwatch.sources.base import Origin
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
 from gearwatch_models.vibration.physics.plots import Spectra

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gearwatch.alarms.condition import Condition
-from gearwatch.daemon.sensor import Sensor
+from gearwatch.pipeline.sensor import Sensor
 from gearwatch.store.recordings import save_stretches
 from gearwatch.store.tape import MAX_BYTES, Piece
 from gearwatch_models.manifest import Channel

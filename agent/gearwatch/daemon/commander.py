@@ -13,12 +13,12 @@ from gearwatch.control.server import Answer, Stream
 from gearwatch.control.taps import Taps, described, news_of
 from gearwatch.daemon.announcer import Announcer
 from gearwatch.daemon.desk import Desk
-from gearwatch.daemon.inbox import Inbox
-from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.reloader import Outcome, Reloader
-from gearwatch.daemon.sensor import Sensor
-from gearwatch.daemon.worker import Report
+from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.worker import Report
 from gearwatch_models.errors import GearwatchError
 
 _PATIENCE_S = 120

@@ -12,11 +12,11 @@ from gearwatch.alarms.alarm import Alarm
 from gearwatch.config.machine import MachineConfig
 from gearwatch.daemon.capture import About, Capture, Excerpt, save_excerpts
 from gearwatch.daemon.desk import Desk
-from gearwatch.daemon.replays import replayed_channels
-from gearwatch.daemon.sensor import Sensor
-from gearwatch.daemon.setup import Setup
 from gearwatch.memory import return_free_memory
 from gearwatch.payloads import file_stamp
+from gearwatch.pipeline.replays import replayed_channels
+from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.setup import Setup
 from gearwatch.store.archive import Archive
 from gearwatch.store.history import ROW_S, History, Interval, Row
 from gearwatch.store.scribe import Scribe

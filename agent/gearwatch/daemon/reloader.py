@@ -12,12 +12,12 @@ from typing import Any
 from gearwatch.config.load import load_config
 from gearwatch.config.machine import MachineConfig
 from gearwatch.daemon import systemd
-from gearwatch.daemon.inbox import Inbox
-from gearwatch.daemon.pipeline import Pipeline
-from gearwatch.daemon.plan import Plan, make_plan
-from gearwatch.daemon.stretch import Stretch
 from gearwatch.memory import return_free_memory
 from gearwatch.outputs.table import preload
+from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.plan import Plan, make_plan
+from gearwatch.pipeline.stretch import Stretch
+from gearwatch.pipeline.threads import Pipeline
 from gearwatch.sources.base import Reading
 from gearwatch_models.errors import GearwatchError, InputError, blamed_on
 

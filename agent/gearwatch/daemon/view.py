@@ -4,11 +4,11 @@ import threading
 from concurrent.futures import Future
 from concurrent.futures import TimeoutError as FutureTimeoutError
 
-from gearwatch.daemon.inbox import Inbox
-from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.watchdog import Watchdog
 from gearwatch.outputs.base import Output
+from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.threads import Pipeline
 from gearwatch.store.tape import Piece
 
 _PATIENCE_S = 1.0

@@ -4,8 +4,8 @@ import logging
 import time
 
 from gearwatch.daemon import systemd
-from gearwatch.daemon.pipeline import Pipeline
 from gearwatch.outputs.base import Output
+from gearwatch.pipeline.threads import Pipeline
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gearwatch.daemon.health import Cause
+from gearwatch.pipeline.health import Cause
 from gearwatch.schema.parts import Count, Header, Identity, Part, Run, Sender, Time
 
 

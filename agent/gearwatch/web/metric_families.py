@@ -10,9 +10,9 @@ from typing import Any, get_args, get_type_hints
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from gearwatch.daemon.health import Health
 from gearwatch.outputs.base import Message
 from gearwatch.payloads import VERDICT_LIFE_S
+from gearwatch.pipeline.health import Health
 from gearwatch_models.verdict import State
 
 _HEALTHS = get_args(get_type_hints(Health)["health"])

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from gearwatch.config.machine import SensorConfig
-from gearwatch.daemon import health
-from gearwatch.daemon.feed import Feed
-from gearwatch.daemon.machine_verdict import Voice
-from gearwatch.daemon.setup import Setup
-from gearwatch.daemon.worker import Report, Worker
 from gearwatch.payloads import model_fields
+from gearwatch.pipeline import health
+from gearwatch.pipeline.feed import Feed
+from gearwatch.pipeline.machine_verdict import Voice
+from gearwatch.pipeline.setup import Setup
+from gearwatch.pipeline.worker import Report, Worker
 from gearwatch.store.tape import Tape
 from gearwatch_models.verdict import Decision, State, Verdict
 

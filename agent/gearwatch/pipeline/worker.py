@@ -5,13 +5,13 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from gearwatch.daemon.health import PASSING_TROUBLES, Cause
-from gearwatch.daemon.mailbox import Arrival, End, Gap, Mail, Mailbox
-from gearwatch.daemon.setup import Setup
-from gearwatch.daemon.speed import ToldSpeed
-from gearwatch.daemon.streams import Result
-from gearwatch.daemon.stretch import Stretch
-from gearwatch.daemon.turns import Turns
+from gearwatch.pipeline.health import PASSING_TROUBLES, Cause
+from gearwatch.pipeline.mailbox import Arrival, End, Gap, Mail, Mailbox
+from gearwatch.pipeline.setup import Setup
+from gearwatch.pipeline.speed import ToldSpeed
+from gearwatch.pipeline.streams import Result
+from gearwatch.pipeline.stretch import Stretch
+from gearwatch.pipeline.turns import Turns
 from gearwatch.sources.base import Reading
 from gearwatch.store.tape import Piece
 from gearwatch_models.decision import GATHERING

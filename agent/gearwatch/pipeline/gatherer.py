@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gearwatch.daemon.mailbox import Arrival, Mail, Mailbox
+from gearwatch.pipeline.mailbox import Arrival, Mail, Mailbox
 from gearwatch.sources.base import SampleBlock
 
 _LONGEST_S = 0.25

@@ -4,9 +4,9 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
-from gearwatch.daemon.replays import trained_on
-from gearwatch.daemon.setup import Setup
-from gearwatch.daemon.shelf import Loan, Shelf
+from gearwatch.pipeline.replays import trained_on
+from gearwatch.pipeline.setup import Setup
+from gearwatch.pipeline.shelf import Loan, Shelf
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch.sources.base import Source
 from gearwatch.sources.shares import device_of

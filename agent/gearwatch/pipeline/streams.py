@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gearwatch.daemon.setup import Setup
+from gearwatch.pipeline.setup import Setup
 from gearwatch.sources.base import SampleBlock
 from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import ThermalInput

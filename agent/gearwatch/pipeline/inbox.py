@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, Full, Queue
 
-from gearwatch.daemon.worker import Report
+from gearwatch.pipeline.worker import Report
 
 Item = Report | Exception | Callable[[], object]
 """An error ends the agent. A function is called."""

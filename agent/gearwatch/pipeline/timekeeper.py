@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from gearwatch.daemon.mailbox import Arrival, Gap, Mail
+from gearwatch.pipeline.mailbox import Arrival, Gap, Mail
 from gearwatch.sources.base import SampleBlock
 
 _LEAST_LOSS_S = 0.1

@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from gearwatch.daemon.gatherer import Gatherer
-from gearwatch.daemon.mailbox import Arrival, End, Gap, Mail, Mailbox
-from gearwatch.daemon.timekeeper import Timekeeper
-from gearwatch.daemon.turns import Turns
+from gearwatch.pipeline.gatherer import Gatherer
+from gearwatch.pipeline.mailbox import Arrival, End, Gap, Mail, Mailbox
+from gearwatch.pipeline.timekeeper import Timekeeper
+from gearwatch.pipeline.turns import Turns
 from gearwatch.sources.base import Reading, SampleBlock, Source, SourceEndedError, SourceLostError
 from gearwatch_models.errors import GearwatchError
 

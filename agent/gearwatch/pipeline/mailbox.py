@@ -6,7 +6,7 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from gearwatch.daemon.health import Cause
+from gearwatch.pipeline.health import Cause
 from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch_models.errors import GearwatchError
 

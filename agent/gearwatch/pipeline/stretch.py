@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from gearwatch.daemon.clock import StreamClock
-from gearwatch.daemon.setup import Setup
-from gearwatch.daemon.streams import Result, ThermalStream, VibrationStream
+from gearwatch.pipeline.clock import StreamClock
+from gearwatch.pipeline.setup import Setup
+from gearwatch.pipeline.streams import Result, ThermalStream, VibrationStream
 from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch_models.thermal.frames import Frame
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gearwatch.config.machine import SensorConfig
-from gearwatch.daemon.shelf import Loan
+from gearwatch.pipeline.shelf import Loan
 from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch.sources.shares import share_of
 from gearwatch.sources.table import SourceConfig

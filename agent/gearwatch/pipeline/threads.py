@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from gearwatch.daemon.feed import Feed
-from gearwatch.daemon.inbox import Inbox
-from gearwatch.daemon.machine_verdict import is_stopped
-from gearwatch.daemon.plan import Plan
-from gearwatch.daemon.sensor import Sensor
-from gearwatch.daemon.speed import ToldSpeed
-from gearwatch.daemon.worker import Worker
+from gearwatch.pipeline.feed import Feed
+from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.machine_verdict import is_stopped
+from gearwatch.pipeline.plan import Plan
+from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.speed import ToldSpeed
+from gearwatch.pipeline.worker import Worker
 from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import blamed_on
 
