@@ -5,8 +5,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from gearwatch.outputs.base import Message
-from gearwatch.web import metrics as metrics_module
-from gearwatch.web.metrics import Metrics
+from gearwatch.web import board as board_module
+from gearwatch.web.board import Board
+from gearwatch.web.metrics import exposition
 from tests.support.fleet import recorded_traffic
 from tests.support.needs import program
 
@@ -26,68 +27,68 @@ def traffic(tmp_path_factory):
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(metrics_module, "time", clock)
+    monkeypatch.setattr(board_module, "time", clock)
     return clock
 
 
 @pytest.fixture
-def metrics(traffic, clock):
-    metrics = Metrics()
+def board(traffic, clock):
+    board = Board()
     for topic, payload in traffic.items():
-        metrics.observe(Message(topic, payload))
-    return metrics
+        board.pin(Message(topic, payload))
+    return board
 
 
-def samples(metrics):
-    families = text_string_to_metric_families(metrics.exposition()[0].decode())
+def samples(board):
+    families = text_string_to_metric_families(exposition(board)[0].decode())
     return [sample for family in families for sample in family.samples]
 
 
-def values(metrics, name, **labels):
+def values(board, name, **labels):
     return [
         each.value
-        for each in samples(metrics)
+        for each in samples(board)
         if each.name == f"gearwatch_{name}" and labels.items() <= each.labels.items()
     ]
 
 
-def test_promtool_finds_nothing(metrics):
+def test_promtool_finds_nothing(board):
     command = [program("promtool"), "check", "metrics"]
-    result = subprocess.run(command, input=metrics.exposition()[0], capture_output=True)
+    result = subprocess.run(command, input=exposition(board)[0], capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
 
 
-def test_series_say_what_was_published(metrics, traffic):
+def test_series_say_what_was_published(board, traffic):
     shaking, heat = traffic["sensor/housing/indicators"], traffic["sensor/camera/indicators"]
-    assert values(metrics, "machine_state", machine="rig") == [1, 0, 0, 0, 0, 0]
-    assert values(metrics, "machine_source_info", source="simulated") == [1]
-    assert values(metrics, "vibration_rms", unit="g", channel="1") == shaking["rms"]
-    assert values(metrics, "vibration_velocity_meters_per_second") == [
+    assert values(board, "machine_state", machine="rig") == [1, 0, 0, 0, 0, 0]
+    assert values(board, "machine_source_info", source="simulated") == [1]
+    assert values(board, "vibration_rms", unit="g", channel="1") == shaking["rms"]
+    assert values(board, "vibration_velocity_meters_per_second") == [
         pytest.approx(shaking["velocity_mm_s"][0] / 1000)
     ]
-    assert values(metrics, "vibration_line_amplitude", line="input_shaft") == shaking["input_shaft"]
-    assert values(metrics, "thermal_region_max_celsius") == [heat["regions"]["bearing"]["max_c"]]
-    assert values(metrics, "alarm_active", alarm="housing:fault") == [0]
-    assert values(metrics, "messages_dropped_total") == [0]
+    assert values(board, "vibration_line_amplitude", line="input_shaft") == shaking["input_shaft"]
+    assert values(board, "thermal_region_max_celsius") == [heat["regions"]["bearing"]["max_c"]]
+    assert values(board, "alarm_active", alarm="housing:fault") == [0]
+    assert values(board, "messages_dropped_total") == [0]
 
 
 def test_nothing_is_said_before_the_first_status():
-    assert Metrics().exposition()[0] == b""
+    assert exposition(Board())[0] == b""
 
 
 @pytest.mark.parametrize("how", ["stuck", "stopping", "starting"])
-def test_without_a_fresh_verdict_nothing_is_healthy(metrics, traffic, clock, how):
+def test_without_a_fresh_verdict_nothing_is_healthy(board, traffic, clock, how):
     if how == "stuck":
         clock.now = 3.1
     elif how == "starting":
-        metrics = Metrics()
-    metrics.observe(Message("status", traffic["status"] | {"online": how != "stopping"}))
-    assert values(metrics, "machine_state", state="healthy") == [0]
-    assert values(metrics, "machine_state_code") == [3]
-    assert values(metrics, "machine_all_clear") == [0]
-    assert values(metrics, "sensor_state_code") == [3, 3]
-    assert not [each for each in samples(metrics) if each.labels.get("label") == "healthy"]
-    assert values(metrics, "sensor_health") == values(metrics, "vibration_rms") == []
+        board = Board()
+    board.pin(Message("status", traffic["status"] | {"online": how != "stopping"}))
+    assert values(board, "machine_state", state="healthy") == [0]
+    assert values(board, "machine_state_code") == [3]
+    assert values(board, "machine_all_clear") == [0]
+    assert values(board, "sensor_state_code") == [3, 3]
+    assert not [each for each in samples(board) if each.labels.get("label") == "healthy"]
+    assert values(board, "sensor_health") == values(board, "vibration_rms") == []
 
 
 @pytest.mark.parametrize(
@@ -100,43 +101,42 @@ def test_without_a_fresh_verdict_nothing_is_healthy(metrics, traffic, clock, how
         ("status", {"other_agent": "twin"}),
     ],
 )
-def test_all_clear_needs_more_than_healthy(metrics, traffic, topic, fields):
-    assert values(metrics, "machine_all_clear") == [1]
-    metrics.observe(Message(topic, traffic[topic] | fields))
-    assert values(metrics, "machine_all_clear") == [0]
+def test_all_clear_needs_more_than_healthy(board, traffic, topic, fields):
+    assert values(board, "machine_all_clear") == [1]
+    board.pin(Message(topic, traffic[topic] | fields))
+    assert values(board, "machine_all_clear") == [0]
 
 
-def test_indicators_that_stop_coming_are_dropped(metrics, traffic, clock):
+def test_indicators_that_stop_coming_are_dropped(board, traffic, clock):
     clock.now = 10
     for topic in ("verdict", "sensor/housing/verdict"):
-        metrics.observe(Message(topic, traffic[topic]))
-    assert values(metrics, "vibration_rms") == []
-    assert values(metrics, "thermal_max_celsius")  # a slow camera's last frame still counts
+        board.pin(Message(topic, traffic[topic]))
+    assert values(board, "vibration_rms") == []
+    assert values(board, "thermal_max_celsius")  # a slow camera's last frame still counts
 
 
-def test_a_removed_sensor_and_its_alarms_leave_no_series(metrics, traffic):
+def test_a_removed_sensor_and_its_alarms_leave_no_series(board, traffic):
     status = traffic["status"]
-    metrics.observe(
-        Message("status", status | {"sensors": {"housing": status["sensors"]["housing"]}})
-    )
+    board.pin(Message("status", status | {"sensors": {"housing": status["sensors"]["housing"]}}))
     for topic in traffic:
         if topic.startswith("alarm/camera:"):
-            metrics.observe(Message(topic, {}, retained=True))
-    assert b"camera" not in metrics.exposition()[0]
-    metrics.observe(Message("status", status))
-    assert values(metrics, "thermal_max_celsius") == []
+            board.pin(Message(topic, {}, retained=True))
+    board.keep_only(["housing"])
+    assert b"camera" not in exposition(board)[0]
+    board.pin(Message("status", status))
+    assert values(board, "thermal_max_celsius") == []
 
 
-def test_a_label_stays_text(metrics, traffic):
+def test_a_label_stays_text(board, traffic):
     label = 'a"} 1\ngearwatch_machine_state_code 0\\ é'
     fault = {"state": "fault", "code": 5, "label": label}
-    metrics.observe(Message("verdict", traffic["verdict"] | fault))
-    assert values(metrics, "machine_state_code") == [5]
-    assert len(values(metrics, "machine_confidence_ratio", label=label)) == 1
+    board.pin(Message("verdict", traffic["verdict"] | fault))
+    assert values(board, "machine_state_code") == [5]
+    assert len(values(board, "machine_confidence_ratio", label=label)) == 1
 
 
-def test_reasons_tags_and_runs_make_no_new_series(metrics, traffic):
-    before = [(each.name, each.labels) for each in samples(metrics)]
+def test_reasons_tags_and_runs_make_no_new_series(board, traffic):
+    before = [(each.name, each.labels) for each in samples(board)]
     for topic, payload in traffic.items():
-        metrics.observe(Message(topic, payload | {"run": "x", "reason": "y", "tags": {"z": "1"}}))
-    assert [(each.name, each.labels) for each in samples(metrics)] == before
+        board.pin(Message(topic, payload | {"run": "x", "reason": "y", "tags": {"z": "1"}}))
+    assert [(each.name, each.labels) for each in samples(board)] == before

@@ -14,8 +14,7 @@ from gearwatch.commissioning.site_checks import state_findings
 from gearwatch.config.load import load_config
 from gearwatch.config.web import WebConfig
 from gearwatch.demo.broker import HOST, free_port
-from gearwatch.web import guard, live, server
-from gearwatch.web.metrics import Metrics
+from gearwatch.web import guard, live, metrics, server
 from gearwatch_models.errors import InputError
 from tests.support.commands import (
     assert_refused,
@@ -163,7 +162,7 @@ def test_check_tries_the_port(tmp_path):
 
 def test_without_a_viewer_nothing_is_computed(broker, subscriber, tmp_path, monkeypatch):
     calls, port = [], free_port()
-    for owner, name in ((live, "overview"), (live, "detail"), (Metrics, "exposition")):
+    for owner, name in ((live, "overview"), (live, "detail"), (metrics, "exposition")):
         monkeypatch.setattr(owner, name, lambda *_, name=name: calls.append(name) or {})
     with agent_in_this_process(write_config(tmp_path, broker.port, SENSORS, web={"port": port})):
         subscriber.wait("verdict", seq=1)

@@ -6,46 +6,46 @@ from collections.abc import Container
 from typing import Any
 
 from gearwatch.outputs.base import Message
-from gearwatch.web.metrics import Metrics
 
 Fields = dict[str, Any]
 
 
 class Board:
-    """The main thread writes, and any may read."""
+    """The main thread writes, and any may read. A payload must not change once it is pinned."""
 
     def __init__(self) -> None:
-        self.metrics = Metrics()
-        self._latest: dict[str, Fields] = {}
-        self._verdict: tuple[Fields | None, float] = (None, -math.inf)
+        self._latest: dict[str, tuple[Fields, float]] = {}
 
     def pin(self, message: Message) -> None:
-        self.metrics.observe(message)
-        if message.topic == "verdict":
-            self._verdict = (message.payload, time.monotonic())
-        elif message.payload:
-            self._latest[message.topic] = message.payload
+        if message.payload:
+            self._latest[message.topic] = message.payload, time.monotonic()
         else:
             self._latest.pop(message.topic, None)
 
     def keep_only(self, sensors: Container[str]) -> None:
         self._latest = {
-            topic: payload
-            for topic, payload in self._latest.items()
+            topic: pinned
+            for topic, pinned in self._latest.items()
             if not topic.startswith("sensor/") or topic.split("/")[1] in sensors
         }
 
-    def verdict(self) -> tuple[Fields | None, float]:
-        """The machine's, and its age in seconds."""
-        verdict, made_at = self._verdict
-        return verdict, time.monotonic() - made_at
+    def copy(self) -> "Board":
+        """For a reader that needs every topic as of one moment."""
+        still = Board()
+        still._latest = self._latest.copy()
+        return still
+
+    def aged(self, topic: str) -> tuple[Fields, float]:
+        """Its payload, which is empty if there is none, and its age in seconds."""
+        payload, pinned_at = self._latest.get(topic, ({}, -math.inf))
+        return payload, time.monotonic() - pinned_at
 
     @property
     def status(self) -> Fields:
-        return self._latest.get("status", {})
+        return self.aged("status")[0]
 
     def of_sensor(self, name: str, kind: str) -> Fields:
-        return self._latest.get(f"sensor/{name}/{kind}", {})
+        return self.aged(f"sensor/{name}/{kind}")[0]
 
     def alarms(self) -> list[Fields]:
-        return [each for topic, each in self._latest.copy().items() if topic.startswith("alarm/")]
+        return [e for topic, (e, _) in self._latest.copy().items() if topic.startswith("alarm/")]

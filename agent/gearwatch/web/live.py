@@ -17,7 +17,7 @@ _HEADLINE_KEYS = ("unit", "rms", "velocity_mm_s", "zone", "max")
 
 def overview(board: Board, config: MachineConfig, agent: AgentView) -> Fields:
     """Small enough to be asked for twice a second, with any number of sensors."""
-    (verdict, age_s), status = board.verdict(), board.status
+    (verdict, age_s), status = board.aged("verdict"), board.status
     sensors = []
     for name, said in verdict["sensors"].items() if verdict else ():
         window, indicators = board.of_sensor(name, "verdict"), board.of_sensor(name, "indicators")
@@ -33,7 +33,7 @@ def overview(board: Board, config: MachineConfig, agent: AgentView) -> Fields:
         "machine": config.machine,
         "now": time.time(),
         "age_s": age_s if verdict else None,
-        "verdict": verdict and verdict | {"sensors": None},
+        "verdict": verdict | {"sensors": None} if verdict else None,
         "sensors": sensors,
         "alarms": [each for each in board.alarms() if each["state"] != "normal"],
         "status": status | {"sensors": None},

@@ -14,7 +14,7 @@ from gearwatch.config.machine import MachineConfig
 from gearwatch.outputs.base import Context
 from gearwatch.payloads import VERDICT_LIFE_S
 from gearwatch.store.trends import step_for, trend
-from gearwatch.web import live
+from gearwatch.web import live, metrics
 from gearwatch.web.board import Board, Fields
 from gearwatch.web.captures import Captures
 from gearwatch.web.guard import PUBLIC, add_headers, guard
@@ -76,9 +76,9 @@ class Routes:
 
     async def _health(self, _request: web.Request) -> web.Response:
         """Of the agent. It has none of the verdict's words, so that it cannot pass for one."""
-        verdict, age_s = self._board.verdict()
+        verdict, age_s = self._board.aged("verdict")
         stuck = "the main loop" if age_s > VERDICT_LIFE_S else self._agent.stalled()
-        word = "starting" if verdict is None else "stuck" if stuck else "working"
+        word = "starting" if not verdict else "stuck" if stuck else "working"
         fields = {
             "agent": word,
             "stuck": stuck if word == "stuck" else None,
@@ -89,7 +89,7 @@ class Routes:
         return web.json_response(fields, status=200 if word == "working" else 503)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        body, kind = await self._signals.do(self._board.metrics.exposition)
+        body, kind = await self._signals.do(partial(metrics.exposition, self._board))
         return web.Response(body=body, headers={hdrs.CONTENT_TYPE: kind})
 
     async def _now(self, _request: web.Request) -> web.Response:
