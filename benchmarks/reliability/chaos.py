@@ -26,7 +26,7 @@ Seqs = dict[tuple[str, str], set[int]]
 
 
 def _documented_settings(folder: Path) -> str:
-    page = (REPOSITORY / "docs" / "delivery.md").read_text()
+    page = (REPOSITORY / "docs" / "mqtt.md").read_text()
     settings = re.findall(r"(?s)```\n(max_queued_messages.*?)```", page)[0]
     return settings.replace("/var/lib/mosquitto/", f"{folder}/")
 

@@ -184,7 +184,7 @@ def test_a_message_that_makes_the_broker_hang_up_holds_no_other_up(tmp_path):
 
 
 def test_with_the_documented_settings_an_absent_subscriber_misses_nothing(tmp_path):
-    page = (REPOSITORY / "docs" / "delivery.md").read_text()
+    page = (REPOSITORY / "docs" / "mqtt.md").read_text()
     settings = re.search(r"(?s)```\n(max_queued_messages.*?)```", page)[1]
     broker = Mosquitto(tmp_path, settings.replace("/var/lib/mosquitto", str(tmp_path))).start()
     logger = [program("mosquitto_sub"), "-h", HOST, "-p", str(broker.port), "-i", "logger", "-c"]

@@ -12,13 +12,14 @@ from gearwatch.schema.documents import documents
 from gearwatch.schema.plain import rewritten
 from scripts.write_config_reference import MQTT_PAGE, mqtt_page_text
 from tests.support.commands import assert_refused, gearwatch, succeeds
+from tests.support.manual import PAGES
 from tests.support.needs import REPOSITORY
 from tests.support.schemas import SCHEMAS, STRICT
 
 STALE = "run scripts/write_config_reference.py"
 EXAMPLES = [
     (page.name, text)
-    for page in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+    for page in PAGES
     for text in re.findall(r"(?s)```json\n(.*?)```", page.read_text())
     if re.match(r'\{"(schema|command|indicator)":', text)
 ]

@@ -1,4 +1,4 @@
-"""The real command, and the broker settings of docs/fleet.md, on a real mosquitto."""
+"""The real command, and the broker settings of the manual, on a real mosquitto."""
 
 import json
 import re
@@ -26,11 +26,11 @@ from tests.support.mqtt import HOST, Mosquitto
 from tests.support.needs import REPOSITORY, lacking, program
 from tests.support.waiting import wait_for
 
-PAGE = (REPOSITORY / "docs" / "fleet.md").read_text()
+PAGES = "".join((REPOSITORY / "docs" / name).read_text() for name in ("mqtt.md", "integrations.md"))
 
 
 def printed(words):
-    (block,) = [each for each in re.findall(r"(?s)```\w+\n(.*?)```", PAGE) if words in each]
+    (block,) = [each for each in re.findall(r"(?s)```\w*\n(.*?)```", PAGES) if words in each]
     return block
 
 

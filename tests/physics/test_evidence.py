@@ -178,7 +178,7 @@ def test_ims_names_the_outer_race_days_before_it_fails():
 
 
 def test_cwru_races():
-    """Its 0.014 inch outer race and its balls are not named rightly: see docs/indicators.md."""
+    """Its 0.014 inch outer race and its balls are not named rightly: see docs/vibration.md."""
     folder = real_data("cwru")
     normals = fit_normals([healthy(*read(folder / "healthy" / "load0.flac"))])
     drivetrain = Drivetrain(bearings=(BEARING_6205,), listed_rpm=(1800,))

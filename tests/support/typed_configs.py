@@ -7,7 +7,7 @@ import yaml
 
 from gearwatch.commissioning import starter
 from gearwatch.commissioning.offers import Offer
-from gearwatch.config.machine import MachineConfig
+from tests.support.manual import PAGES
 from tests.support.needs import REPOSITORY
 
 _SENSOR = "sensors: {housing: {type: vibration, source: {type: simulator}}}\n"
@@ -72,14 +72,12 @@ def _starters():
         yield starter.Starter("1", mqtt, sensor, seeing, []).text()
 
 
-def _from_the_docs():
+def from_the_docs():
     """A part of a file is given the rest."""
-    for page in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]:
+    for page in PAGES:
         for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text()):
             text = textwrap.dedent(text)
             keys = set(yaml.safe_load(text))
-            if not keys & {*MachineConfig.model_fields, "source"}:
-                continue  # another program's
             if "source" in keys:
                 kind = "thermal" if re.search("type: (camera|thermal)", text) else "vibration"
                 text = ("" if "type" in keys else f"type: {kind}\n") + text
@@ -93,7 +91,7 @@ def _from_the_docs():
 
 def sound_files():
     examples = [path.read_text() for path in sorted((REPOSITORY / "examples").glob("*.yaml"))]
-    return [LOOSELY_TYPED, *_starters(), *_from_the_docs(), *examples]
+    return [LOOSELY_TYPED, *_starters(), *from_the_docs(), *examples]
 
 
 def mistaken_files():

@@ -36,7 +36,7 @@ def devices(as_json: Json = False) -> None:
         for problem in found.problems[kind]:
             is_optional = problem.startswith("a DAQ needs")
             say(
-                "  (only a DAQ needs libuldaq: docs/accelerometers.md)"
+                "  (only a DAQ needs libuldaq: docs/vibration.md)"
                 if is_optional
                 else f"  {problem}"
             )

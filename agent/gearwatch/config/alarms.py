@@ -49,7 +49,7 @@ class LostAlarm(Timing):
 
 
 class AlarmsConfig(Section):
-    """When [alarms](alarms.md) come and go."""
+    """When [alarms](operations.md#alarms) come and go."""
 
     fault: FaultAlarm = Field(default=FaultAlarm(), description="For a named fault.")
     unknown: UnknownAlarm = Field(default=UnknownAlarm(), description="For a lasting `unknown`.")

@@ -65,7 +65,7 @@ class VibrationSensor(Sensor):
     source: VibrationSourceConfig = Field(description="Where its samples come from.")
     limits: dict[str, PositiveFloat] = Field(
         default={},
-        description="The most that [an indicator](indicators.md#indicators) may be on any channel, "
+        description="The most that [an indicator](vibration.md#indicators) may be on any channel, "
         "such as `{velocity_mm_s: 8}`. Passing one is the fault `over_limit`.",
     )
 
@@ -140,7 +140,8 @@ class MachineConfig(Section):
         default={}, max_length=MAX_TAGS, description="Text that verdicts and recordings carry."
     )
     drivetrain: DrivetrainConfig | None = Field(
-        default=None, description="Gears, bearings and speed, for [indicators](indicators.md)."
+        default=None,
+        description="Gears, bearings and speed, for [indicators](vibration.md#the-drivetrain).",
     )
     alarms: AlarmsConfig = Field(default=AlarmsConfig(), description="Delays and latching.")
     captures: CapturesConfig = Field(default=CapturesConfig(), description="What alarms save.")

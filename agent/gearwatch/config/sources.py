@@ -58,7 +58,7 @@ class Accelerometer(Section):
         default=None,
         ge=1e-3,
         le=1e6,
-        description="In place of `scale_g`: the [data sheet's figure](accelerometers.md#units).",
+        description="In place of `scale_g`: the [data sheet's figure](vibration.md#units).",
     )
     full_scale_v: float | None = Field(
         default=None,

@@ -21,7 +21,7 @@ OverLimit = Annotated[
 
 
 class VibrationIndicators(Header):
-    """[An accelerometer's last second](indicators.md#indicators). A list of numbers has one for
+    """[An accelerometer's last second](vibration.md#indicators). A list of numbers has one for
     each channel."""
 
     model_config = ConfigDict(
@@ -48,7 +48,7 @@ class VibrationIndicators(Header):
     kurtosis: ByChannel
     """3 for Gaussian noise."""
     velocity_mm_s: ByChannel = ABSENT
-    """[Velocity RMS](indicators.md#velocity), if `unit` is `g`."""
+    """[Velocity RMS](vibration.md#velocity), if `unit` is `g`."""
     zone: Literal["A", "B", "C", "D"] | None = ABSENT
     """The worst channel's velocity zone."""
     zone_table: str = ABSENT

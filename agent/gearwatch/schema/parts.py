@@ -27,9 +27,9 @@ def _about(text: str) -> Any:
 
 SensorName = Annotated[str, _about("Its name in the YAML.")]
 Source = Annotated[Origin, _about("Where the signal comes from.")]
-Tags = Annotated[dict[str, str], _about("[The test conditions](alarms.md#commands).")]
+Tags = Annotated[dict[str, str], _about("[The test conditions](operations.md#handling-alarms).")]
 Rpm = Annotated[
-    float | None, _about("The input shaft's speed, where [it is known](indicators.md#speed).")
+    float | None, _about("The input shaft's speed, where [it is known](vibration.md#speed).")
 ]
 
 
@@ -119,7 +119,7 @@ class ChangedBand(Part):
 
 EvidenceList = Annotated[
     list[Evidence],
-    _about("For an accelerometer: [what moved most](indicators.md#evidence), in a `fault` or "
+    _about("For an accelerometer: [what moved most](vibration.md#evidence), in a `fault` or "
            "`unknown`."),
 ]  # fmt: skip
 ChangedBands = Annotated[

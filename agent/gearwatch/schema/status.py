@@ -45,7 +45,7 @@ class SensorStatus(Identity):
 
 
 class Counters(Part):
-    """Of [the outbox](delivery.md#the-outbox) and [the records](records.md)."""
+    """Of [the outbox](operations.md#the-outbox) and [the records](operations.md#records)."""
 
     messages_waiting: Count
     """Not yet acknowledged by the broker."""
@@ -87,7 +87,7 @@ class Status(Header):
     """While it lasts."""
     problems: dict[str, str]
     """What does not work and why, under a key such as `outbox`, `alarms`, `captures`,
-    `snapshots`, `history`, `commands`, `reload` or `speed`. Empty when all is well."""
+    `snapshots`, `history`, `commands`, `reload`, `speed` or `web`. Empty when all is well."""
     sensors: dict[str, SensorStatus]
     """Each sensor, by name."""
     other_agent: str | None

@@ -10,7 +10,7 @@ from gearwatch.schema.status import Check, CommandResult, Status, Will
 from gearwatch.schema.verdicts import Alarm, MachineVerdict, SensorVerdict
 
 _COMMAND_FIELDS = {
-    "command": "[What to do](alarms.md#commands).",
+    "command": "[What to do](operations.md#handling-alarms).",
     "alarm": "An alarm's id. `acknowledge` also takes `all`.",
     "seconds": "How long it lasts. 0 ends maintenance.",
     "tags": "An empty text removes its tag.",
@@ -69,7 +69,7 @@ TOPICS = (
         Status | Will, retained=True, may_be_late=False,
     ),
     Topic(
-        "command", "command", "From you, if [commands](alarms.md#over-mqtt) are turned on",
+        "command", "command", "From you, if [commands](mqtt.md#commands) are turned on",
         RemoteCommand, may_be_late=False,
     ),
     Topic("command-result", "command/result", "After each command", CommandResult),

@@ -37,7 +37,7 @@ class MachineVerdict(Decision, Header):
     degraded: bool
     """A sensor that is not required says `no_signal`."""
     maintenance: bool
-    """True during [work on the rig](alarms.md#commands)."""
+    """True during [work on the rig](operations.md#handling-alarms)."""
     sensors: dict[str, Voice]
     """What each said."""
     alarms: dict[str, AlarmState]
@@ -69,12 +69,12 @@ class Alarm(Header):
     deletes the topic."""
 
     alarm: str
-    """[Its id](alarms.md), which is stable."""
+    """[Its id](operations.md#alarms), which is stable."""
     sensor: SensorName
     kind: Kind
     """What it watches."""
     state: AlarmState
-    """[Its state](alarms.md#states)."""
+    """[Its state](operations.md#alarm-states)."""
     active: bool
     """Whether its condition stands."""
     change: Literal[
@@ -87,7 +87,7 @@ class Alarm(Header):
     note: str | None
     """Why."""
     event: str | None
-    """This occurrence, or the last. It names [the capture](records.md#captures)."""
+    """This occurrence, or the last. It names [the capture](operations.md#captures)."""
     label: str | None
     """The sensor's label when the alarm was raised. `evidence` and `changed_bands` are of that
     moment too."""

@@ -30,7 +30,7 @@ class CameraConfig(Section):
     format: Literal["colour", RadiometricFormat] = Field(
         default="colour",
         description="`colour` is 8-bit video, grey included. The others give "
-        "[temperatures](cameras.md); `tc001` is also the P2 Pro.",
+        "[temperatures](thermal.md#cameras); `tc001` is also the P2 Pro.",
     )
     scale_c: CountScale = None
     offset_c: CountOffset = None
