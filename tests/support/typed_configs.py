@@ -10,7 +10,7 @@ from gearwatch.commissioning.offers import Offer
 from tests.support.manual import PAGES
 from tests.support.needs import REPOSITORY
 
-_SENSOR = "sensors: {housing: {type: vibration, source: {type: simulator}}}\n"
+_SENSOR = "sensors: {housing: {type: vibration, source: {type: soundcard, device: card}}}\n"
 LOOSELY_TYPED = """\
 machine: 007
 runtime: cpu
@@ -72,10 +72,20 @@ def _starters():
         yield starter.Starter("1", mqtt, sensor, seeing, []).text()
 
 
+def _fragments(page):
+    """Code blocks, and the sources and speeds that tables show."""
+    text = page.read_text()
+    yield from re.findall(r"(?s)```yaml\n(.*?)```", text)
+    for each in re.findall(r"\| `(\{\w+: .*?\})` \|", text):
+        yield (
+            f"source: {each}\n" if each.startswith("{type:") else f"drivetrain: {{speed: {each}}}\n"
+        )
+
+
 def from_the_docs():
     """A part of a file is given the rest."""
     for page in PAGES:
-        for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text()):
+        for text in _fragments(page):
             text = textwrap.dedent(text)
             keys = set(yaml.safe_load(text))
             if "source" in keys:
