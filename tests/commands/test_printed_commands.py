@@ -116,7 +116,6 @@ def test_commands(shell, trained, tmp_path):
 
 
 def test_jetson(shell, trained, tmp_path):
-    pytest.importorskip("onnx")
     assert "p99" in shell(TO_RUN["jetson.md"])
     assert (tmp_path / "rig1-ect-int8.gwm").exists()
 
