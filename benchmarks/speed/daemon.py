@@ -3,7 +3,6 @@
 The signals are simulated, and come through real PortAudio, OpenCV and mosquitto.
 """
 
-import compileall
 import os
 import secrets
 import socket
@@ -23,31 +22,22 @@ import numpy as np
 import psutil
 import soxr
 
-import gearwatch
-import gearwatch_calibration
-import gearwatch_models
 from benchmarks.runs import markdown
+from benchmarks.speed.inputs import fresh_rig
 from gearwatch.config.simulator import Rig
-from gearwatch.demo.show import BUNDLES
+from gearwatch.demo import show
+from gearwatch.simulator.gearbox import Gearbox
 from gearwatch.simulator.thermal import ThermalScene
 from tests.support.commands import GEARWATCH, Daemon, thermal, vibration, write_config
 from tests.support.mqtt import Mosquitto, Subscriber
-from tests.support.signals import FULL_SCALE_G, gearbox_g
+from tests.support.signals import FULL_SCALE_G
 from tests.support.sound import SoundRig
 from tests.support.video import RadiometricCamera
 from tests.support.waiting import wait_for
 
-ECT, MSPNET = BUNDLES / "ect.gwm", BUNDLES / "mspnet.gwm"
+ECT, MSPNET = show.BUNDLES / "ect.gwm", show.BUNDLES / "mspnet.gwm"
 RATE_HZ, WINDOW, HOP = 5120, 2048, 1024
-DRIVETRAIN = {
-    "stages": [
-        {"planetary": {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}}
-    ],
-    "bearings": {
-        "input": {"geometry": {"elements": 9, "element_diameter": 7.94, "pitch_diameter": 39.04}}
-    },
-    "speed": {"rpm": [1200, 1800, 2400]},
-}
+DRIVETRAIN = show.DRIVETRAIN | {"speed": {"rpm": [1200, 1800, 2400]}}
 _WARM_UP_S, _COST_S, _DELAY_S, _CROWD_S = 15, 40, 100, 25
 _STARTS = 5
 
@@ -95,8 +85,8 @@ class Bench:
         return [vibration(ECT, channels=[each + 1], **source) for each in range(count)]
 
 
-def signal_g(seconds: float, rate_hz: int = RATE_HZ, fault: str = "healthy") -> np.ndarray:
-    samples = gearbox_g(seconds, seed=secrets.randbelow(10**6), fault=fault)
+def signal_g(seconds: float, rate_hz: int = RATE_HZ, kind: str = "healthy") -> np.ndarray:
+    samples = Gearbox(fresh_rig(kind)).read(round(seconds * RATE_HZ))[:, :1]
     return soxr.resample(samples, RATE_HZ, rate_hz)
 
 
@@ -124,9 +114,9 @@ def pss_mb(processes: list[psutil.Process]) -> float:
     return (own_bytes + file_bytes.total()) / 1e6
 
 
-def cost(bench: Bench, fault: str) -> list[str]:
+def cost(bench: Bench, kind: str) -> list[str]:
     """Both hear the same card and camera at once. Memory is read while each runs alone."""
-    player = bench.card.play(signal_g(3 * _WARM_UP_S + _COST_S, 48_000, fault)[:, 0] / FULL_SCALE_G)
+    player = bench.card.play(signal_g(3 * _WARM_UP_S + _COST_S, 48_000, kind)[:, 0] / FULL_SCALE_G)
     with ExitStack() as stack:
         ours, plain = (
             stack.enter_context(closing(Subscriber(bench.port, e))) for e in ("rig", "plain")
@@ -241,13 +231,11 @@ def live(bench: Bench, samples: np.ndarray, rate_hz: int, seconds: float) -> lis
 
 def crowd(count: int) -> np.ndarray:
     """One in eight has a fault, which costs evidence, an alarm and a capture."""
-    kinds = [signal_g(20, fault="healthy" if each else "outer") for each in range(8)]
+    kinds = [signal_g(20, kind="healthy" if each else "faulty") for each in range(8)]
     return np.hstack([kinds[each % 8] for each in range(count)])
 
 
 def tables(folder: Path) -> Iterator[str]:
-    for package in (gearwatch, gearwatch_calibration, gearwatch_models):
-        compileall.compile_dir(package.__path__[0], quiet=1)  # as pip does, and has for torch
     scene = ThermalScene(Rig(seed=secrets.randbelow(10**6)))
     broker = Mosquitto(folder).start()
     with (
@@ -258,7 +246,7 @@ def tables(folder: Path) -> Iterator[str]:
         stack.callback(broker.kill)
         bench = Bench(folder, broker.port, card.start(), camera.url)
         heads = ["48 kHz and a camera", "Plain loop, % of a core", "gearwatch", "Lead"]
-        rows = [cost(bench, fault) for fault in ("healthy", "outer")]
+        rows = [cost(bench, kind) for kind in ("healthy", "faulty")]
         yield markdown([*heads, "Plain loop, MB PSS", "gearwatch"], rows)
         yield markdown(["Seconds", "Plain loop", "gearwatch", "Lead"], starts(bench))
         rows = [

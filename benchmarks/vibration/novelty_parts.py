@@ -37,10 +37,10 @@ def _unknown_share(bundle_path: Path, change: Callable[[Floats], Floats], rows: 
     bundle = load_bundle(bundle_path)
     radii = change(bundle.classes.radii)
     bundle = replace(bundle, classes=replace(bundle.classes, radii=radii))
-    entries = [Entry(path, "none") for path, _, _ in rows]
+    entries = [Entry(path, "stranger") for path, _, _ in rows]
     model = Model(bundle, open_runtime(bundle, "cpu"))
     trials = list(run_trials(model, entries, ReadOptions(), with_noise=False))
-    return figures(bundle, trials)["untrained_classes"]["none"]["unknown"]
+    return figures(bundle, trials)["untrained_classes"]["stranger"]["unknown"]
 
 
 def novelty_parts(folder: Path) -> dict[str, list[float]]:

@@ -107,6 +107,6 @@ def strangers(folder: Path, like: Split) -> list[Row]:
             for level in np.geomspace(min(rms), max(rms), 4):
                 path = folder / f"{kind}-{index}-{level:.5f}.wav"
                 rows.append(
-                    (write_wav(path, signal * level / signal.std()).absolute(), "none", kind)
+                    (write_wav(path, signal * level / signal.std()).absolute(), "stranger", kind)
                 )
     return rows

@@ -70,7 +70,7 @@ def _published(cell: Cell) -> str:
     loads, channels = _names("default", CWRU_SPLITS), _names("default", SPECTRAQUEST_SPLITS)
     first = _names("default", CWRU_SPLITS + SPECTRAQUEST_SPLITS, (0,))
     sim, right, wrong = ["simulated"], ("published", "right"), ("published", "wrong")
-    none = ("strangers", "untrained_classes", "none")
+    stranger = ("strangers", "untrained_classes", "stranger")
 
     def untrained(run: dict[str, Any]) -> Any:
         return next(iter(run["unseen"]["untrained_classes"].values()))
@@ -103,7 +103,7 @@ def _published(cell: Cell) -> str:
             _LEFT_OUT, untrained, "healthy", over=max
         ),
         "Another machine, noise, hum or a sweep given a label, mean / worst model": " / ".join(
-            cell([*first, "later"], *none, "wrong", over=over) for over in (mean, max)
+            cell([*first, "later"], *stranger, "wrong", over=over) for over in (mean, max)
         ),
         "Enrolled from 5 s, other loads: accuracy / right label": " / ".join(
             cell(_LEFT_OUT, "enrolled", *keys) for keys in (["accuracy"], right)
