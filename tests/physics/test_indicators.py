@@ -1,6 +1,7 @@
 """Signals whose indicators have a closed form."""
 
 import json
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -124,13 +125,14 @@ def test_no_line_is_named_when_no_listed_speed_fits(speed_hz):
         assert "stage1_mesh" not in values
 
 
-def test_spectra_resolve_a_tenth_of_a_hertz_and_stay_small():
-    monitor = VibrationMonitor(None, SignalFormat(48_000, 1, scale_g=2), SIMULATED)
+@pytest.mark.parametrize(("rate_hz", "hz"), [(5120, 12.25), (12_000, 5200), (48_000, 9000)])
+def test_spectra_show_each_line_at_its_place_and_height(rate_hz, hz):
+    monitor = VibrationMonitor(None, SignalFormat(rate_hz, 1, scale_g=2), SIMULATED)
     assert monitor.spectra() is None
-    monitor.push(simulated(12, 48_000, fault="outer") + tone(9000.3, 12, 48_000), rpm=1800)
+    monitor.push(simulated(12, rate_hz, fault="outer") + tone(hz, 12, rate_hz), rpm=1800)
     spectra = monitor.spectra()
     spectrum, envelope = spectra.spectrum, spectra.envelope
-    assert spectrum.hz[spectrum.amplitudes.argmax()] == pytest.approx(9000.3, abs=0.06)
+    assert spectrum.hz[spectrum.amplitudes.argmax()] == pytest.approx(hz, abs=0.06)
     assert (
         spectrum.compact().amplitudes.max()
         == spectrum.amplitudes.max()
@@ -139,6 +141,17 @@ def test_spectra_resolve_a_tenth_of_a_hertz_and_stay_small():
     outer = next(mark for mark in envelope.marks if mark.indicator == "drive_outer_race")
     assert envelope.hz[envelope.amplitudes.argmax()] == pytest.approx(outer.hz, rel=0.01)
     assert len(json.dumps(spectra.fields(), allow_nan=False)) < 15_000
+
+
+@pytest.mark.parametrize("drivetrain", [None, SIMULATED])
+def test_spectra_take_little_memory(drivetrain):
+    monitor = VibrationMonitor(None, SignalFormat(48_000, 1, scale_g=1), drivetrain)
+    monitor.push(noise(12, 48_000), rpm=1800)
+    tracemalloc.start()
+    monitor.spectra()
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 5e6
 
 
 @pytest.mark.parametrize("rpm", [None, 1, 100, 1800, 200_000])

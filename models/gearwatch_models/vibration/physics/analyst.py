@@ -121,8 +121,8 @@ class Analyst:
     def spectra(self) -> Spectra | None:
         if not self._buffer.seconds:
             return None
-        whole = self._buffer.last(LONGEST_SPAN_S)
-        return spectra_of(whole, self._lines, self._line_rpm(), self._scale_g)
+        stretch, rpm = self._stretch, self._line_rpm()
+        return spectra_of(stretch, self._lines, rpm, self._scale_g, whole=stretch.overview())
 
     def comparison(self, channel: int) -> Comparison | None:
         if not self._buffer.seconds:

@@ -184,6 +184,17 @@ class Stretch:
         samples = np.concatenate([second.samples for second in self.seconds], axis=-1)
         return Spectrum.of(samples, self.rate_hz, USABLE_SHARE * self.rate_hz)
 
+    def overview(self) -> Spectrum:
+        """As wide as the full spectrum, and far cheaper. At a high rate it resolves only 1 Hz."""
+        if USABLE_SHARE * self.rate_hz <= LINES_TOP_HZ:
+            return self.spectrum
+        power = np.zeros(self.newest.spectrum.phasors.shape)
+        for second in self.seconds:
+            power += second.spectrum.amplitudes**2
+            if second is not self.newest:
+                second.release()
+        return Spectrum(np.sqrt(power / len(self.seconds)), self.newest.spectrum.step_hz)
+
 
 class LongBuffer:
     def __init__(self, rate_hz: float) -> None:

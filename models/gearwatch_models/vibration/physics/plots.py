@@ -76,7 +76,11 @@ def spectra_of(
     rpm: float | None,
     scale_g: float | None,
     band: int | None = None,
+    *,
+    whole: Spectrum | None = None,
 ) -> Spectra:
+    """`whole` stands in for the stretch's full spectrum."""
+
     def plot(spectrum: Spectrum, amplitudes: Floats, named: list[tuple[Name, int, float]]) -> Plot:
         marks = [
             Mark(name.key, f"{name.title} ({name.part})", harmonic, round(order * rpm / 60, 2))
@@ -97,11 +101,12 @@ def spectra_of(
         for each in lines.impacts
         for harmonic in range(1, _MARKED_HARMONICS + 1)
     ]
-    whole, envelope, band_hz = stretch.full_spectrum(), None, None
+    envelope, band_hz = None, None
     if bands_hz := covered_bands_hz(stretch.rate_hz):
         band = liveliest_band(stretch.envelope) if band is None else band
         envelope = plot(stretch.envelope, stretch.envelope.amplitudes[:, band], impacts)
         band_hz = bands_hz[band]
+    whole = whole or stretch.full_spectrum()
     spectrum = plot(whole, whole.amplitudes, tones)
     return Spectra(
         "g" if scale_g else "raw", len(stretch.seconds), rpm, spectrum, envelope, band_hz
