@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+import soxr
 
 from gearwatch.config.simulator import Rig
 from gearwatch.simulator.thermal import ThermalScene
@@ -215,3 +216,13 @@ def test_the_batch_changes_no_score_of_windows_that_are_in_doubt(ect_model):
         (alone,) = ect_model.score_embedded(embedding[None], signature[None])
         assert alone.probabilities == pytest.approx(score.probabilities, abs=1e-10)
         assert alone.novelty == pytest.approx(score.novelty, abs=1e-10)
+
+
+@pytest.mark.parametrize("value", [3e38, -1e30, np.inf, np.nan])
+def test_an_absurd_sample_spoils_only_its_own_windows(ect_model, value):
+    samples = soxr.resample(gearbox_g(6), 5120, 48_000)
+    samples[144_010] = value  # just past the end of a window, where the resampler's filter reaches
+    verdicts = VibrationAnalyser(ect_model, SignalFormat(48_000, 1)).push(samples)
+    states = [each.decision.state.word for each in verdicts[4:]]
+    assert states.count("no_signal") == 2
+    assert set(states) == {"healthy", "no_signal", "settling"}

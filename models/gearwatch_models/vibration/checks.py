@@ -17,7 +17,7 @@ _PARTS = 8
 _NEAR_FULL_SCALE = 0.999
 _MAX_CLIPPED_SHARE = 0.005
 _MAX_REPEATED_SHARE, _FEW_STEPS = 0.015, 64
-_MAX_VALUE = 1e12  # far beyond any unit in use, and its square still fits in float32
+MAX_VALUE = 1e12  # far beyond any unit in use, and its square still fits in float32
 
 
 def find_defect(samples: Floats, full_scale: float | None) -> str | None:
@@ -26,7 +26,7 @@ def find_defect(samples: Floats, full_scale: float | None) -> str | None:
     highs = np.maximum.reduceat(samples, starts, axis=1).tolist()
     lows = np.minimum.reduceat(samples, starts, axis=1).tolist()
     peak = max(max(map(max, highs)), -min(map(min, lows)))
-    if math.isnan(sum(map(sum, highs))) or peak > _MAX_VALUE:
+    if math.isnan(sum(map(sum, highs))) or peak > MAX_VALUE:
         return NOT_A_NUMBER
     if full_scale is not None and peak >= (rail := _NEAR_FULL_SCALE * full_scale):
         clipped_shares = (np.abs(samples) >= rail).mean(axis=1)

@@ -7,6 +7,7 @@ import soxr
 
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
+from gearwatch_models.vibration.checks import MAX_VALUE
 
 # Models listen up to 0.4 of their rate, and a converter's filter passes about 0.45 of its own.
 _LOWEST_RATE_SHARE = 0.9
@@ -37,8 +38,8 @@ class Resampler:
         """Takes and gives float32 (samples, channels)."""
         if self._stream is None:
             return samples
-        if not np.isfinite(samples).all():
-            # The filter would smear NaN over windows that the checks find clean.
-            samples = np.nan_to_num(samples, posinf=0, neginf=0)
+        if not -MAX_VALUE <= samples.min(initial=0) <= samples.max(initial=0) <= MAX_VALUE:
+            # The filter would smear NaN or an absurd value over windows that the checks find clean.
+            samples = np.where(np.abs(samples) <= MAX_VALUE, samples, np.float32(0))
         resampled: Floats = self._stream.resample_chunk(np.ascontiguousarray(samples), last=last)
         return resampled
