@@ -74,12 +74,10 @@ class Bundle:
     @cached_property
     def model_id(self) -> str:
         """Names what decides the verdicts, so a copy or a re-packed file keeps its name."""
-        deciding = [
-            self.manifest.model_dump_json(exclude_defaults=True).encode(),
-            self.graphs.get("fp32", b""),
-            _pack(self.classes),
-        ]
-        return hashlib.sha256(b"".join(deciding)).hexdigest()[:8]
+        digest = hashlib.sha256(self.manifest.model_dump_json(exclude_defaults=True).encode())
+        digest.update(self.graphs.get("fp32", b""))
+        digest.update(_pack(self.classes))
+        return digest.hexdigest()[:8]
 
 
 def require_network(bundle: Bundle, path: Path) -> None:

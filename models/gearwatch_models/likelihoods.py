@@ -21,13 +21,14 @@ class Likelihoods:
         self._telling = scoring.views[0].columns
         self._centre = matcher.centre[self._telling]
         votes = np.flatnonzero(templates.levels != BETWEEN)
-        levels, level_count = templates.levels[votes], len(metric.scales)
-        groups = templates.labels[votes].astype(int) * level_count + levels
+        levels = templates.levels[votes]
+        groups = templates.labels[votes].astype(int) * len(metric.scales) + levels
         _, self._starts, self._sizes = np.unique(groups, return_index=True, return_counts=True)
         self._slopes = np.empty((len(self._centre), len(votes)), np.float32)
         self._offsets = np.empty(len(votes), np.float32)
-        for level in range(level_count):
-            rows = levels == level
+        # One class and level at a time, since a process keeps the memory that it once took.
+        for start, size in zip(self._starts, self._sizes, strict=True):
+            rows, level = slice(start, start + size), levels[start]
             whitened = matcher.whiten(templates.marks[votes[rows]], level)
             self._offsets[rows] = self._own(whitened) - metric.log_volumes[level, 0] / _SOFTNESS
             slopes = matcher.pull_back(whitened, level)[:, self._telling]
