@@ -57,7 +57,9 @@ def listening(model: Model, kind: str) -> Iterator[Verdict]:
     def verdicts() -> Iterator[Verdict]:
         analyser = VibrationAnalyser(model, SignalFormat(5120, 1))
         hops = Gearbox(fresh_rig(kind)).read(100 * 1024)[:, :1].copy().reshape(-1, 1024, 1)
-        return chain.from_iterable(map(analyser.push, cycle(hops)))
+        for verdict in chain.from_iterable(map(analyser.push, cycle(hops))):
+            _ = verdict.changed_bands  # the daemon asks for them, so they count
+            yield verdict
 
     return map(next, cycle([verdicts() for _ in range(_RIG_COUNT)]))
 

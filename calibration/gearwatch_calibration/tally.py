@@ -33,8 +33,9 @@ class Finding:
             self._rank_sums[change.indicator] += rank
             largest = self._largest.get(change.indicator, change)
             self._largest[change.indicator] = max(largest, change, key=lambda each: each.db)
-        if verdict.changed_bands or verdict.changed_envelope_bands:
-            self._most_novel = max(self._most_novel or verdict, verdict, key=novelty_of)
+        is_most_novel = not self._most_novel or novelty_of(verdict) > novelty_of(self._most_novel)
+        if is_most_novel and (verdict.changed_bands or verdict.changed_envelope_bands):
+            self._most_novel = verdict
 
     @property
     def confidence(self) -> float:

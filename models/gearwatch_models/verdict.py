@@ -1,8 +1,9 @@
 """What one sensor says at one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 
@@ -73,16 +74,34 @@ class ChangedBand:
     change_db: float
 
 
+@dataclass
+class ChangedBands:
+    """Found when first asked for, since a summary shows those of very few windows."""
+
+    find: Callable[[], dict[str, tuple[ChangedBand, ...]]]
+
+    @cached_property
+    def by_view(self) -> dict[str, tuple[ChangedBand, ...]]:
+        return self.find()
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     offset_s: float
     """Signal time at the end of the window, or of the frame."""
     decision: Decision
     score: Score | None = None
-    changed_bands: tuple[ChangedBand, ...] | None = None
-    """Of vibration that is `unknown`: where the spectrum has left the nearest healthy one."""
-    changed_envelope_bands: tuple[ChangedBand, ...] | None = None
-    """The same for the envelope spectrum, which only a baseline has."""
+    bands: ChangedBands | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def changed_bands(self) -> tuple[ChangedBand, ...] | None:
+        """Of vibration that is `unknown`: where the spectrum has left the nearest healthy one."""
+        return self.bands.by_view["bands"] if self.bands else None
+
+    @property
+    def changed_envelope_bands(self) -> tuple[ChangedBand, ...] | None:
+        """The same for the envelope spectrum, which only a baseline has."""
+        return self.bands.by_view.get("envelope") if self.bands else None
 
     def fields(self) -> dict[str, Any]:
         """The part that MQTT payloads and `diagnose --json` share."""

@@ -8,18 +8,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from gearwatch_calibration.recordings.contents import (
-    CHUNK_ROWS,
-    Chunk,
-    Contents,
-    Rate,
-    Signal,
-    numbered,
-)
+from gearwatch_calibration.recordings.contents import Chunk, Contents, Rate, Signal, numbered
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
 
 log = logging.getLogger(__name__)
+
+_CHUNK_VALUES = 2**18
 
 
 class AudioContents(Contents):
@@ -39,8 +34,9 @@ class AudioContents(Contents):
             # libsndfile's own conversion of 16 bits takes several times as long as NumPy's.
             kind, step = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
             is_whole = columns == list(range(file.channels))
+            rows = _CHUNK_VALUES // file.channels
             try:
-                while len(block := file.read(CHUNK_ROWS, dtype=kind, always_2d=True)):
+                while len(block := file.read(rows, dtype=kind, always_2d=True)):
                     yield (block if is_whole else block.take(columns, axis=1)) * np.float32(step)
             except soundfile.LibsndfileError as error:
                 raise InputError(f"it is damaged: {error.error_string}") from error

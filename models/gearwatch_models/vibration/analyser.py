@@ -1,5 +1,7 @@
 """One unbroken stream of samples in, verdicts out. Live input and files both come through here."""
 
+from functools import partial
+
 import numpy as np
 
 from gearwatch_models.arrays import Floats
@@ -7,7 +9,7 @@ from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import VibrationInput
 from gearwatch_models.model import Model
 from gearwatch_models.scoring import Features
-from gearwatch_models.verdict import Decision, Score, State, Verdict
+from gearwatch_models.verdict import ChangedBand, ChangedBands, Decision, Score, State, Verdict
 from gearwatch_models.vibration.changes import changed_bands
 from gearwatch_models.vibration.features import loudest_rms, vibration_features
 from gearwatch_models.vibration.windows import SignalFormat, Window, Windower
@@ -15,8 +17,13 @@ from gearwatch_models.vibration.windows import SignalFormat, Window, Windower
 _MOST_WINDOWS, _MOST_SAMPLES = 64, 2**20  # in one batch
 _STOPPED = Decision(State.STOPPED, reason="far quieter than the machine ever was when running")
 
+Finding = tuple[float, Score | Decision]
+"""Of one window alone, with the time at which that ends."""
+
 
 class VibrationAnalyser:
+    """`cut`, `examine` and `decide` share no state, so each may have a thread of its own."""
+
     def __init__(self, model: Model, signal: SignalFormat) -> None:
         spec = model.bundle.manifest.input
         if not isinstance(spec, VibrationInput):
@@ -30,41 +37,49 @@ class VibrationAnalyser:
 
     def push(self, samples: Floats) -> list[Verdict]:
         """Takes float32 (samples, channels), which the caller must not change afterwards."""
-        return self._judge(self._windower.push(samples))
+        return self.decide(self.examine(self.cut(samples)))
 
     def samples_until_due(self) -> int:
         return self._windower.samples_until_due()
 
     def finish(self) -> list[Verdict]:
-        return self._judge(self._windower.finish())
+        return self.decide(self.examine(self._windower.finish()))
 
-    def _judge(self, windows: list[Window]) -> list[Verdict]:
-        verdicts = []
+    def cut(self, samples: Floats) -> list[Window]:
+        return self._windower.push(samples)
+
+    def examine(self, windows: list[Window]) -> list[Finding]:
+        findings: list[Finding] = []
         for first in range(0, len(windows), self._batch):
             batch = windows[first : first + self._batch]
-            findings = iter(self._examine([each.samples for each in batch if not each.defect]))
+            scores = iter(self._score([each.samples for each in batch if not each.defect]))
             for each in batch:
                 defect = Decision(State.NO_SIGNAL, reason=each.defect) if each.defect else None
-                verdict = self._decider.decide(each.end_s, defect or next(findings))
-                verdicts.append(self._explained(verdict))
-        return verdicts
+                findings.append((each.end_s, defect or next(scores)))
+        return findings
+
+    def decide(self, findings: list[Finding]) -> list[Verdict]:
+        return [self._explained(self._decider.decide(*each)) for each in findings]
 
     def _explained(self, verdict: Verdict) -> Verdict:
         if verdict.decision.state != State.UNKNOWN:
             return verdict
-        changes = self._model.changes(self._decider.suspects())
-        found = changed_bands(*changes, self._model.bundle.manifest.scoring.views, self._spec)
-        bands = found["bands"], found.get("envelope")
-        return Verdict(verdict.offset_s, verdict.decision, verdict.score, *bands)
+        bands = ChangedBands(partial(self._changed_bands, self._decider.suspects()))
+        return Verdict(verdict.offset_s, verdict.decision, verdict.score, bands)
 
-    def _examine(self, sound_windows: list[Floats]) -> list[Score | Decision]:
+    def _changed_bands(self, suspects: list[Score]) -> dict[str, tuple[ChangedBand, ...]]:
+        views = self._model.bundle.manifest.scoring.views
+        return changed_bands(*self._model.changes(suspects), views, self._spec)
+
+    def _score(self, sound_windows: list[Floats]) -> list[Score | Decision]:
         if not sound_windows:
             return []
         windows = np.array(sound_windows)
         if self._gain != 1:
             windows *= np.float32(self._gain)
         features = vibration_features(windows, self._spec)
-        running = [rms >= self._spec.stopped_rms for rms in loudest_rms(features, self._spec)]
+        # NaN is not quiet: it goes on to the model, which reports it.
+        running = [not rms < self._spec.stopped_rms for rms in loudest_rms(features, self._spec)]
         if not all(running):
             features = Features(features.inputs[running], features.signatures[running])
         scores = iter(self._model.score(features) if any(running) else ())

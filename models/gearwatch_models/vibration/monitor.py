@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from gearwatch_models.arrays import Floats
 from gearwatch_models.manifest import VibrationInput
 from gearwatch_models.model import Model
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
-from gearwatch_models.vibration.analyser import VibrationAnalyser
+from gearwatch_models.vibration.analyser import Finding, VibrationAnalyser
 from gearwatch_models.vibration.physics.analyst import Analyst
 from gearwatch_models.vibration.physics.buffer import LONGEST_SPAN_S, whole_seconds
 from gearwatch_models.vibration.physics.comparison import Comparison
@@ -27,7 +27,6 @@ from gearwatch_models.vibration.windows import SignalFormat, Window
 SpeedSource = Literal["tacho", "told", "spectrum"]
 
 NO_MODEL = Decision(State.SETTLING, reason="this sensor has no model yet")
-_VERDICT_FIELDS = [field.name for field in fields(Verdict)]
 _TICKS_PER_SECOND = 4
 _SAME_TIME_S = 1e-7
 _SLOWEST_RPM = 5  # a drive's reading of a shaft at rest is seldom exactly zero
@@ -57,6 +56,10 @@ class _Tick:
     source: SpeedSource
     second: Window | None
     """The one that ends with it."""
+
+
+Cut = tuple[list[_Tick], list[Window]]
+Examined = tuple[list[_Tick], list[Finding]]
 
 
 class _Ticker:
@@ -135,12 +138,25 @@ class VibrationMonitor:
         `tacho` is the pulse channel's (samples,) over the same time. Without one, `rpm` is the
         speed told from outside for this block, or None when that is unknown or stale.
         """
+        return self.decide(self.examine(self.cut(samples, tacho, rpm)))
+
+    def cut(self, samples: Floats, tacho: Floats | None, rpm: float | None) -> Cut:
+        """This and the next two stages of `push` share no state, so each may have a thread."""
         told_rpm = abs(rpm) if rpm is not None and math.isfinite(rpm) else None
         if told_rpm and told_rpm < _SLOWEST_RPM:
             told_rpm = 0.0
-        self._ticks += self._ticker.push(samples, tacho, told_rpm)
+        ticks = self._ticker.push(samples, tacho, told_rpm)
+        return ticks, self._analyser.cut(samples) if self._analyser else []
+
+    def examine(self, cut: Cut) -> Examined:
+        ticks, windows = cut
+        return ticks, self._analyser.examine(windows) if self._analyser else []
+
+    def decide(self, examined: Examined) -> list[Result]:
+        ticks, findings = examined
+        self._ticks += ticks
         if self._analyser:
-            return self._judge(self._analyser.push(samples))
+            return self._judge(self._analyser.decide(findings))
         return self._catch_up(math.inf)
 
     def samples_until_due(self) -> int:
@@ -156,7 +172,7 @@ class VibrationMonitor:
         return self._analyst.evidence()
 
     def spectra(self) -> Spectra | None:
-        """Of up to the last ten seconds. None until there is a sound one."""
+        """An overview of the seconds that the indicators are read from. None without any."""
         return self._analyst.spectra()
 
     def comparison(self, channel: int) -> Comparison | None:
@@ -230,10 +246,8 @@ class VibrationMonitor:
         is_due = decision.state >= State.UNKNOWN and self._explains(verdict.offset_s, decision)
         evidence = self.evidence() if is_due else ()
         rpm = self._speed.rpm if decision.state == State.STOPPED else self._rpm()
-        if decision is not verdict.decision:
-            verdict = Verdict(verdict.offset_s, decision, verdict.score)
-        parts = {name: getattr(verdict, name) for name in _VERDICT_FIELDS}
-        return ExplainedVerdict(**parts, rpm=rpm, evidence=evidence)
+        bands = verdict.bands if decision is verdict.decision else None
+        return ExplainedVerdict(verdict.offset_s, decision, verdict.score, bands, rpm, evidence)
 
     def _rpm(self) -> float | None:
         if self._speed.rpm == 0 and not self._vibrates():

@@ -19,7 +19,8 @@ class Transform:
         self.centred: Floats = windows - np.add.reduce(windows, axis=-1, keepdims=True) / length
         self.mean_square: Floats = np.add.reduce(self.centred * self.centred, axis=-1) / length
         self.spectra: Floats = np.fft.rfft(self.centred * taper(length))
-        self.power: Floats = self.spectra.real**2 + self.spectra.imag**2
+        squares = np.square(self.spectra.view(np.float64))  # real and imaginary parts in turn
+        self.power: Floats = squares[..., ::2] + squares[..., 1::2]
 
 
 def decibels(power: Floats) -> Floats:
