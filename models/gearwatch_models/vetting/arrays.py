@@ -60,7 +60,7 @@ def check_arrays(bundle: "Bundle") -> None:
     for name, (array, kind, shape) in expected.items():
         if array is not None and (array.dtype, array.shape) != (np.dtype(kind), shape):
             raise ValueError(f"its array of {name} is of the wrong type or shape")
-        if array is not None and kind[0] == "f" and not float(abs(array).max(initial=0)) < _LARGEST:
+        if array is not None and kind[0] == "f" and not _is_ordinary(array):
             raise ValueError(f"its array of {name} holds NaN, infinity or an absurd value")
     if min(each.min() for each in (metric.scales, classes.radii, classes.new_fault_radii)) <= 0:
         raise ValueError("its radii and scales are not all above 0")
@@ -72,6 +72,10 @@ def check_arrays(bundle: "Bundle") -> None:
     if bundle.normals:
         spec = manifest.input
         bundle.normals.check(0 if isinstance(spec, ThermalInput) else len(spec.channels))
+
+
+def _is_ordinary(array: Floats) -> bool:
+    return -_LARGEST < float(array.min(initial=0)) <= float(array.max(initial=0)) < _LARGEST
 
 
 def _counted(array: Floats, most: int, what: str) -> int:
@@ -87,7 +91,7 @@ def _check_order(labels: Floats, levels: Floats, rows: int, label_count: int, co
         levels = np.where(votes, levels, CLEAN)
         places = labels.astype(int) * count + levels
         _, sizes = np.unique(places, return_counts=True)
-        is_whole = np.unique(places[votes]).tolist() == list(range(label_count * count))
+        is_whole = set(places[votes].tolist()) == set(range(label_count * count))
         if sizes.max() > MAX_PER_CLASS:
             raise ValueError(f"a class has more than {MAX_PER_CLASS} templates, the limit")
         if is_whole and (np.diff(places) >= 0).all() and (places % count == levels).all():
