@@ -120,24 +120,22 @@ class Scorer:
     def changes(self, marks: Floats) -> tuple[Floats, Floats]:
         """From the nearest healthy template, or else any class's: as they are, and in radii."""
         templates, scales = self._classes.templates, self._classes.metric.scales[CLEAN]
-        rows, usual, half_sums = self._usual
+        rows, usual = self._usual
         # In absolute values, so that a few bands that changed much do not choose the template.
-        # |a - b| is 2 max(a, b) - a - b, which takes one pass less.
-        larger = np.maximum(usual, (marks - self._matcher.centre).astype(np.float32))
-        nearest = rows[(larger @ scales - half_sums).argmin()]
+        apart = usual - marks.astype(np.float32)
+        nearest = rows[(np.abs(apart, out=apart) @ scales).argmin()]
         changes = marks - templates.marks[nearest]
         widths = [view.stop - view.start for view in self._scoring.views]
         radii = self._classes.radii[templates.labels[nearest], 1, CLEAN].repeat(widths)
         return changes, np.abs(changes) * scales / radii
 
     @cached_property
-    def _usual(self) -> tuple[Integers, Floats, Floats]:
+    def _usual(self) -> tuple[Integers, Floats]:
         templates = self._classes.templates
         is_usual = templates.levels <= CLEAN
         if self._healthy is not None:
             is_usual &= templates.labels == self._healthy
-        usual = (templates.marks[is_usual] - self._matcher.centre).astype(np.float32)
-        return np.flatnonzero(is_usual), usual, usual @ self._classes.metric.scales[CLEAN] / 2
+        return np.flatnonzero(is_usual), templates.marks[is_usual]
 
     def _vote(self, embeddings: Floats, likelihoods: Floats) -> Floats:
         """The network and the templates vote together, except on classes beyond the network.

@@ -19,8 +19,7 @@ class Transform:
         self.centred: Floats = windows - np.add.reduce(windows, axis=-1, keepdims=True) / length
         self.mean_square: Floats = np.add.reduce(self.centred * self.centred, axis=-1) / length
         self.spectra: Floats = np.fft.rfft(self.centred * taper(length))
-        squares = np.square(self.spectra.view(np.float64))  # real and imaginary parts in turn
-        self.power: Floats = squares[..., ::2] + squares[..., 1::2]
+        self.power: Floats = self.spectra.real**2 + self.spectra.imag**2
 
 
 def decibels(power: Floats) -> Floats:
