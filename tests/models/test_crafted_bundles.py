@@ -93,7 +93,7 @@ def test_members_with_other_names_go_nowhere(path):
     path.write_bytes(ECT.read_bytes())
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("graphs/../../\x1b[2J.onnx", GRAPH)
-    assert list(load_bundle(path).graphs) == ["fp32", "fp16"]
+    assert list(load_bundle(path).graphs) == ["fp32"]
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -245,7 +245,10 @@ def test_graphs(path, name):
 
 def test_a_graph_that_only_tensorrt_would_read_is_checked_too(path):
     graph, cause = GRAPHS["external data"]
-    assert_refused(rewritten(ECT, path, "graphs/fp16.onnx", lambda _: graph), cause)
+    path.write_bytes(ECT.read_bytes())
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("graphs/fp16.onnx", graph)
+    assert_refused(path, cause)
 
 
 @given(place=st.integers(0, 12_000), byte=st.integers(0, 255))
