@@ -125,7 +125,7 @@ class Spectra(Header):
     sensor: SensorName
     unit: Unit
     seconds: int
-    """How much signal they are from."""
+    """How much signal they are from. Above 11.1 kHz, its one-second spectra are averaged."""
     rpm: Rpm
     spectrum: Plot
     """Of the signal."""
