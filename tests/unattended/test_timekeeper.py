@@ -57,6 +57,15 @@ def test_an_overflow_is_one_gap():
     assert run(times, overflow_at=100)[1] == [*range(100), Gap("overflow"), *range(100, 400)]
 
 
+@pytest.mark.parametrize("late_by", [1, 3])
+def test_an_overflow_that_is_told_late_leaves_a_gap_where_the_samples_were_lost(late_by):
+    times = steady(10)
+    times[100:] += 0.3
+    passed = run(times, overflow_at=100 + late_by)[1]
+    assert passed[:102] == [*range(100), Gap("missing_samples"), 100]
+    assert [each for each in passed if not isinstance(each, Gap)] == list(range(400))
+
+
 @pytest.mark.parametrize("true_hz", [500, 919, 1088, 2000])
 def test_a_wrong_rate_stops_the_samples_until_it_is_right(true_hz):
     wrong = steady(10 * true_hz / 1000) * 1000 / true_hz

@@ -55,11 +55,12 @@ class Timekeeper:
         if self._complaint:
             self._held = []
             return mail
-        self._held.append(Arrival(block, at))
         if block.follows_gap:
-            self._trusted_from = at
-            self._held.insert(-1, Gap("overflow"))
-        elif lag_s > self._on_time_lag_s:
+            # A driver may tell of an overflow a block late, so what is held can follow it too.
+            unproven, self._trusted_from = self.overdue(math.inf), at
+            return [*unproven, Gap("overflow"), Arrival(block, at)]
+        self._held.append(Arrival(block, at))
+        if lag_s > self._on_time_lag_s:
             return self.overdue(at)
         mail, self._held = self._held, []
         return mail
