@@ -75,3 +75,9 @@ def test_trouble_between_the_frames_that_are_due_is_found_too(cause, start):
     assert play(lasting(20), rate_hz=0.1) == [1]
     with pytest.raises(DeviceLostError, match=cause):
         play(lasting(33), rate_hz=0.1)
+
+
+@pytest.mark.parametrize("last", range(3, 9))
+def test_an_old_frame_that_is_repeated_after_a_pause_is_not_given(last):
+    raws = [*map(frame, range(last + 1)), *[None] * 15, *[frame(last)] * 5]
+    assert play(raws, rate_hz=1) == [1]

@@ -26,15 +26,19 @@ class FramePicker:
         self._heard_at = self._changed_at = -math.inf
         self._due_at = self._lost_at = math.inf
         self._previous: Floats | None = None
+        self._has_skipped = False
         self._refusal: InputError | None = None
 
     def wants(self, now: float) -> bool:
         """Of a frame that has just come. Decoding them all would cost more than the analysis."""
+        if self._has_skipped and now - self._heard_at > _CHECK_EVERY_S:
+            self._previous = None  # after a pause this may repeat the frame that was skipped
         self._heard_at = now
         if self._due_at == math.inf:
             self._due_at = now + self._start_up_s
             self._lost_at = max(now + LOST_AFTER_S, self._due_at + _SENDING_WITHIN_S)
-        return now >= min(self._due_at, self._changed_at + _CHECK_EVERY_S)
+        self._has_skipped = now < min(self._due_at, self._changed_at + _CHECK_EVERY_S)
+        return not self._has_skipped
 
     def pick(self, raw: Floats, now: float) -> Floats | None:
         """A wanted frame's pixels, if they are good, new and due."""
