@@ -101,6 +101,23 @@ def test_a_bad_file_leaves_the_old_one_running(
     agent.assert_ends_cleanly()
 
 
+@pytest.mark.parametrize("fate", ["replaced", "removed"])
+def test_a_refused_source_brings_back_the_old_model_whatever_became_of_its_file(
+    start_agent, broker, subscriber, ect, tmp_path, fate
+):
+    model, source = shutil.copy(ect, tmp_path / "model.gwm"), played(tmp_path, gearbox_g(60))
+    agent = start_agent({"housing": vibration(model, **source)})
+    old = subscriber.wait(HOUSING, state="healthy")
+    if fate == "replaced":
+        shutil.copy(BUNDLES / "ect.gwm", model)
+    else:
+        model.unlink()
+    write_config(tmp_path, broker.port, {"housing": vibration(ect, **source | {"rate_hz": 2000})})
+    assert_refused(gearwatch("reload"), "old settings run on", "2000 Hz is too slow")
+    subscriber.wait(HOUSING, subscriber.mark(), state="healthy", model=old["model"])
+    agent.assert_ends_cleanly()
+
+
 def test_sensors_limits_and_the_broker_can_change(start_agent, broker, subscriber, ect, tmp_path):
     housing = vibration(ect, type="simulator", speed=3)
     spare = vibration(None, **played(tmp_path, gearbox_g(60)))

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from gearwatch.pipeline.inbox import Inbox
 from gearwatch.pipeline.plan import Plan, make_plan
 from gearwatch.pipeline.stretch import Stretch
 from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.worker import Worker
 from gearwatch.sources.base import Reading
 from gearwatch_models.errors import GearwatchError, InputError, blamed_on
 
@@ -75,8 +77,19 @@ class Reloader:
         except Exception:
             plan.discard(running)
             raise
-        self._hand_over(plan)
-        # A changed source can only be tried once the old one has let go of the device.
+        with ExitStack() as way_back:  # the old models' files may have been replaced by now
+            kept = {
+                name: way_back.enter_context(closing(setup.loan.again()))
+                for name, setup in running.setups.items()
+                if setup.loan
+            }
+            self._hand_over(plan)
+            if refusal := self._refusal_of_new_sensors(earlier):
+                self._hand_over(make_plan(running.config, plan, kept))
+                raise InputError(refusal)
+
+    def _refusal_of_new_sensors(self, earlier: dict[str, Worker]) -> str | None:
+        """A changed source can only be tried once the old one has let go of the device."""
         deadline = time.monotonic() + _FIRST_ANSWER_S
         new = [e for name, e in self._pipeline.sensors.items() if e.worker is not earlier.get(name)]
         for sensor in new:
@@ -85,8 +98,8 @@ class Reloader:
             ):
                 time.sleep(0.02)
             if sensor.worker.first_refusal:
-                self._hand_over(make_plan(running.config, plan))
-                raise InputError(f"sensor {sensor.name}: {sensor.worker.first_refusal}")
+                return f"sensor {sensor.name}: {sensor.worker.first_refusal}"
+        return None
 
     def _config_after(self, running: MachineConfig) -> MachineConfig:
         if self._path is None:

@@ -32,8 +32,13 @@ class Plan:
                 setup.close()
 
 
-def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
-    """A running sensor that would analyse the same samples alike keeps its setup."""
+def make_plan(
+    config: MachineConfig, running: Plan | None = None, kept: dict[str, Loan] | None = None
+) -> Plan:
+    """A running sensor that would analyse the same samples alike keeps its setup.
+
+    `kept` holds each sensor's model, to be used in place of the bundles' files.
+    """
     shelf = running.shelf if running else Shelf()
     loans: dict[str, Loan] = {}
     sources: dict[SourceConfig, Source] = {}
@@ -44,7 +49,11 @@ def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
         for name, sensor in config.sensors.items():
             with blamed_on(f"sensor {name}"):
                 if sensor.model:
-                    loan = shelf.lend(sensor.model, config.runtime, wait=must_wait)
+                    loan = (
+                        kept[name].again()
+                        if kept
+                        else shelf.lend(sensor.model, config.runtime, wait=must_wait)
+                    )
                     loans[name] = on_failure.enter_context(closing(loan))
                 wishes[name] = _wish(sensor, loan.model.bundle.manifest if sensor.model else None)
 

@@ -13,6 +13,10 @@ class Loan:
     shelf: "Shelf"
     model: Model
 
+    def again(self) -> "Loan":
+        """Another of the same model, whatever has become of its file. This one must be open."""
+        return self.shelf.lend_again(self)
+
     def close(self) -> None:
         self.shelf.take_back(self)
 
@@ -34,6 +38,10 @@ class Shelf:
         model = open_model(bundle, runtime, wait=wait)  # which can take minutes, so not locked
         with self._lock:
             return self._note(model, version)
+
+    def lend_again(self, loan: Loan) -> Loan:
+        with self._lock:
+            return self._note(loan.model, self._versions[loan])
 
     def take_back(self, loan: Loan) -> None:
         with self._lock:
