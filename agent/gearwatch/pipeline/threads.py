@@ -58,8 +58,7 @@ class Pipeline:
             feed.mailboxes = [each.worker.mailbox for each in sensors.values() if each.feed is feed]
         self._retire(keep=[*feeds.values(), *(each.worker for each in sensors.values())])
         self.sensors, self._feeds = sensors, feeds
-        if earlier is None:
-            self._first_workers = [each.worker for each in sensors.values()]
+        self._first_workers = [] if earlier else [each.worker for each in sensors.values()]
         self.tell_cameras_of_a_stop()
 
     def start(self) -> None:
@@ -106,9 +105,10 @@ class Pipeline:
                 with blamed_on(f"sensor {worker.name}"):
                     raise worker.first_refusal
         self._first_workers = unanswered
-        for sensor in self.sensors.values():
-            if sensor.setup.model and (failure := sensor.setup.model.runtime.failure):
-                with blamed_on(f"sensor {sensor.name}"):
+        # Not the sensors' own setups, which lag: a model closed by a reload may say it failed.
+        for name, setup in self._plan.setups.items() if self._plan else ():
+            if setup.model and (failure := setup.model.runtime.failure):
+                with blamed_on(f"sensor {name}"):
                     raise failure
 
     def close(self) -> None:

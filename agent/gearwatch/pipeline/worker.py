@@ -1,4 +1,4 @@
-"""One sensor's thread. Each has its own, so a slow camera or model delays no other."""
+"""One sensor's thread. Each has its own, so a slow camera or model stops no other."""
 
 import time
 from collections import Counter, deque
@@ -74,7 +74,9 @@ class Worker:
                     for each in self._handle(mail):
                         report(each)
                         self.busy_since = time.monotonic()
-                self.busy_since, self.has_answered = None, True
+                self.busy_since = None
+                # A mere break, such as an overflow at the opening, says nothing of the settings.
+                self.has_answered |= not isinstance(mail, Gap) or bool(mail.reason)
         finally:
             for setup in self._setups:
                 setup.close()
