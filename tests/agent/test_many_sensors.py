@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -83,3 +84,26 @@ def test_a_sensor_that_is_stuck_in_its_turn_stops_no_other():
     with turns.take():
         threading.Thread(target=work).start()
         assert worked.wait(10)
+
+
+def test_a_sensor_that_is_always_behind_starves_no_other():
+    turns, is_over, has_begun = Turns(), threading.Event(), threading.Event()
+
+    def labour():
+        for _ in range(40):
+            with turns.take():
+                has_begun.set()
+                is_over.wait(0.15)
+
+    slow = threading.Thread(target=labour)
+    slow.start()
+    has_begun.wait()
+    started = time.monotonic()
+    for _ in range(20):
+        with turns.take():
+            pass
+        time.sleep(0.005)
+    took_s = time.monotonic() - started
+    is_over.set()
+    slow.join()
+    assert took_s < 1.5

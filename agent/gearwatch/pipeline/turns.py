@@ -4,28 +4,26 @@ They all wake at once, and would else spend more time passing the interpreter's 
 """
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LONGEST_TURN_S = 0.2
+# Longer work is a large model's, which leaves the interpreter free and can use another core.
+_LONGEST_TURN_S = 0.02
 
 
 class Turns:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._taken_at = 0.0
+        self._next_in_line, self._turn = threading.Lock(), threading.Lock()
 
     @contextmanager
     def take(self) -> Iterator[None]:
-        """Nobody waits for a sensor that is slow or stuck."""
-        is_mine = self._lock.acquire(blocking=False)
-        while not is_mine and (left_s := self._taken_at + _LONGEST_TURN_S - time.monotonic()) > 0:
-            is_mine = self._lock.acquire(timeout=left_s)
-        if is_mine:
-            self._taken_at = time.monotonic()
+        """A sensor that is slow or stuck loses its turn, and works on beside the others."""
+        with self._next_in_line:
+            if not self._turn.acquire(timeout=_LONGEST_TURN_S):
+                self._turn = threading.Lock()
+                self._turn.acquire()
+            turn = self._turn
         try:
             yield
         finally:
-            if is_mine:
-                self._lock.release()
+            turn.release()
