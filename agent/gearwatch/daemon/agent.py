@@ -30,7 +30,7 @@ from gearwatch.pipeline.mailbox import End
 from gearwatch.pipeline.plan import Plan, make_plan
 from gearwatch.pipeline.sensor import Sensor
 from gearwatch.pipeline.streams import SpectraAt
-from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.threads import FIRST_ANSWER_S, Pipeline
 from gearwatch.pipeline.worker import Report
 from gearwatch.store.folder import claimed, state_folder
 from gearwatch_models.errors import GearwatchError
@@ -39,7 +39,6 @@ from gearwatch_models.verdict import Indicators, Verdict
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.1
-_FIRST_ANSWER_S = 10.0
 
 
 class Agent:
@@ -73,7 +72,7 @@ class Agent:
         view = View(self._inbox, self._pipeline, self._recorder, self._watchdog, self._output)
         self._output.prepare(Context(config, run, folder, last_will(config.machine, run), view))
         self._should_stop = self._should_reload = False
-        self._ready_by: float | None = time.monotonic() + _FIRST_ANSWER_S
+        self._ready_by: float | None = time.monotonic() + FIRST_ANSWER_S
         self._broken_recording: GearwatchError | None = None
 
     def stop(self) -> None:

@@ -18,7 +18,7 @@ from gearwatch.outputs.table import preload
 from gearwatch.pipeline.inbox import Inbox
 from gearwatch.pipeline.plan import Plan, make_plan
 from gearwatch.pipeline.stretch import Stretch
-from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.threads import FIRST_ANSWER_S, Pipeline
 from gearwatch.pipeline.worker import Worker
 from gearwatch.sources.base import Reading
 from gearwatch_models.errors import GearwatchError, InputError, blamed_on
@@ -26,8 +26,6 @@ from gearwatch_models.errors import GearwatchError, InputError, blamed_on
 log = logging.getLogger(__name__)
 
 Outcome = Future[dict[str, Any]]
-
-_FIRST_ANSWER_S = 10.0
 
 
 class Reloader:
@@ -90,12 +88,10 @@ class Reloader:
 
     def _refusal_of_new_sensors(self, earlier: dict[str, Worker]) -> str | None:
         """A changed source can only be tried once the old one has let go of the device."""
-        deadline = time.monotonic() + _FIRST_ANSWER_S
+        deadline = time.monotonic() + FIRST_ANSWER_S
         new = [e for name, e in self._pipeline.sensors.items() if e.worker is not earlier.get(name)]
         for sensor in new:
-            while not (
-                sensor.worker.has_answered or sensor.has_ended or time.monotonic() > deadline
-            ):
+            while not sensor.has_answered and time.monotonic() < deadline:
                 time.sleep(0.02)
             if sensor.worker.first_refusal:
                 return f"sensor {sensor.name}: {sensor.worker.first_refusal}"

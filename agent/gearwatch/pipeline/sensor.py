@@ -46,6 +46,11 @@ class Sensor:
     def voice(self) -> Voice:
         return Voice(self.name, self.decision, self.config.required)
 
+    @property
+    def has_answered(self) -> bool:
+        """Its source has given data or failed for now, so it will not refuse its settings."""
+        return self.worker.has_answered or self.has_ended
+
     def hear(self, report: Report) -> None:
         """Before its result is acted on."""
         now = time.monotonic()

@@ -18,6 +18,8 @@ from gearwatch_models.errors import blamed_on
 
 log = logging.getLogger(__name__)
 
+FIRST_ANSWER_S = 10.0
+"""How long a start or a reload waits to hear whether the sources take their settings."""
 _THREADS_END_S = 1.0
 _MOST_LEAD_S = 3.0
 
@@ -79,8 +81,7 @@ class Pipeline:
 
     @property
     def has_answered(self) -> bool:
-        """Every source has given data or failed for now, so none will refuse its settings."""
-        return all(e.worker.has_answered or e.has_ended for e in self.sensors.values())
+        return all(each.has_answered for each in self.sensors.values())
 
     def stalled(self, limit_s: float) -> str | None:
         """A sensor whose threads have not moved for this long. A lost device is no stall."""

@@ -69,7 +69,7 @@ class Worker:
         try:
             while mail := self.mailbox.take(self._stretch.awaited_count if self._stretch else 1):
                 self.busy_since = time.monotonic()
-                self._take_over()
+                self._switch_to_newest_setup()
                 with turns.take():
                     for each in self._handle(mail):
                         report(each)
@@ -81,7 +81,7 @@ class Worker:
             for setup in self._setups:
                 setup.close()
 
-    def _take_over(self) -> None:
+    def _switch_to_newest_setup(self) -> None:
         while len(self._setups) > 1:
             self._setups.popleft().close()
             if self._stretch:
