@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from gearwatch.demo.show import BUNDLES
-from gearwatch_models.vibration.analyser import VibrationAnalyser
+from gearwatch_models.vibration.monitor import VibrationMonitor
 from tests.support.commands import (
     assert_refused,
     gearwatch,
@@ -168,9 +168,11 @@ def test_a_camera_does_not_follow_an_accelerometer_that_is_gone(
 def test_the_watchdog_is_fed_without_a_device_or_a_broker_but_not_while_stuck(
     broker, ect, tmp_path, from_systemd, monkeypatch, caplog
 ):
-    flowing, push = threading.Event(), VibrationAnalyser.push
+    flowing, push = threading.Event(), VibrationMonitor.push
     flowing.set()
-    monkeypatch.setattr(VibrationAnalyser, "push", lambda *given: flowing.wait() and push(*given))
+    monkeypatch.setattr(
+        VibrationMonitor, "push", lambda *given, **named: flowing.wait() and push(*given, **named)
+    )
     broker.kill()
     sensors = {
         "housing": vibration(ect, type="simulator"),
