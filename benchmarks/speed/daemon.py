@@ -104,14 +104,15 @@ def cpu_percent(groups: list[list[psutil.Process]], seconds: float) -> list[floa
     return list(100 * (used_s() - before) / seconds)
 
 
-def pss_mb(processes: list[psutil.Process]) -> float:
-    """As if no other program, such as this one, took a share of their libraries."""
-    own_bytes, file_bytes = 0, Counter[str]()
+def pss_mb(processes: list[psutil.Process]) -> str:
+    """In brackets, as if no other program, such as this one, took a share of their libraries."""
+    pss_bytes, own_bytes, file_bytes = 0, 0, Counter[str]()
     for process in processes:
         maps = process.memory_maps()
+        pss_bytes += sum(each.pss for each in maps)
         own_bytes += sum(each.anonymous for each in maps)
         file_bytes |= Counter({each.path: each.rss - each.anonymous for each in maps})
-    return (own_bytes + file_bytes.total()) / 1e6
+    return f"{pss_bytes / 1e6:.0f} ({(own_bytes + file_bytes.total()) / 1e6:.0f})"
 
 
 def cost(bench: Bench, kind: str) -> list[str]:
@@ -144,7 +145,7 @@ def cost(bench: Bench, kind: str) -> list[str]:
         plain_mb = pss_mb(peer)
     player.kill()
     cpu = [f"{plain_cpu:.1f}", f"{our_cpu:.1f}", f"{plain_cpu / our_cpu:.1f}x"]
-    return [f"`{state}`", *cpu, f"{plain_mb:.0f}", f"{our_mb:.0f}"]
+    return [f"`{state}`", *cpu, plain_mb, our_mb]
 
 
 def our_start_s(bench: Bench) -> tuple[float, float]:
@@ -226,7 +227,7 @@ def live(bench: Bench, samples: np.ndarray, rate_hz: int, seconds: float) -> lis
         [] if lost else np.percentile(delays_ms(bench, heard, list(sensors), rate_hz), [50, 99])
     )
     cells = [f"{each:.1f}" for each in delays] or ["", ""]
-    return [f"{len(sensors)} at {rate_hz} Hz", str(lost), *cells, f"{cpu:.0f}", f"{memory_mb:.0f}"]
+    return [f"{len(sensors)} at {rate_hz} Hz", str(lost), *cells, f"{cpu:.0f}", memory_mb]
 
 
 def crowd(count: int) -> np.ndarray:
@@ -252,7 +253,7 @@ def tables(folder: Path) -> Iterator[str]:
         rows = [
             live(bench, signal_g(60), RATE_HZ, _DELAY_S),
             live(bench, signal_g(60, 48_000), 48_000, _CROWD_S),
-            *(live(bench, crowd(count), RATE_HZ, _CROWD_S) for count in (64, 128, 256)),
+            *(live(bench, crowd(count), RATE_HZ, _CROWD_S) for count in (16, 64, 96, 128)),
         ]
         heads = ["Sensors, and a camera", "Windows skipped, or gaps", "Median delay, ms", "p99"]
         yield markdown([*heads, "% of a core", "MB PSS"], rows)

@@ -3,6 +3,8 @@
 import shutil
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -107,3 +109,18 @@ def test_a_sensor_that_is_always_behind_starves_no_other():
     is_over.set()
     slow.join()
     assert took_s < 1.5
+
+
+def test_all_that_is_put_off_is_done_in_order_even_beside_a_slow_sensor():
+    turns, done = Turns(), []
+
+    def work(name):
+        for number in range(30):
+            with turns.take():
+                turns.after_the_round(partial(done.append, (name, number)))
+                time.sleep(0.03 if name == number % 8 == 0 else 0)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(8)))
+    for name in range(8):
+        assert [number for whose, number in done if whose == name] == list(range(30))

@@ -16,8 +16,10 @@ def run(config: Config) -> None:
     from gearwatch.config.load import load_config
     from gearwatch.daemon.agent import Agent
     from gearwatch.logs import log_as_a_daemon
+    from gearwatch.memory import share_one_heap
 
     log_as_a_daemon()
+    share_one_heap()
     agent = Agent(load_config(config), config.absolute())
     gc.freeze()
     gc.enable()

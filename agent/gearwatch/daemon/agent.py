@@ -38,7 +38,7 @@ from gearwatch_models.verdict import Indicators, Verdict
 
 log = logging.getLogger(__name__)
 
-_TICK_S = 0.1
+_TICK_S, _TICK_WHILE_STARTING_S = 0.1, 0.02
 
 
 class Agent:
@@ -146,7 +146,7 @@ class Agent:
             elif item:
                 item()
             if time.monotonic() >= tick_at:
-                tick_at = time.monotonic() + _TICK_S
+                tick_at = time.monotonic() + (_TICK_WHILE_STARTING_S if self._ready_by else _TICK_S)
                 self._tick(has_ended=has_ended)
 
     def _tick(self, *, has_ended: bool) -> None:

@@ -4,6 +4,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from gearwatch.pipeline.health import PASSING_TROUBLES, Cause
 from gearwatch.pipeline.mailbox import Arrival, End, Gap, Mail, Mailbox
@@ -72,7 +73,7 @@ class Worker:
                 self._switch_to_newest_setup()
                 with turns.take():
                     for each in self._handle(mail):
-                        report(each)
+                        turns.after_the_round(partial(report, each))
                         self.busy_since = time.monotonic()
                 self.busy_since = None
                 # A mere break, such as an overflow at the opening, says nothing of the settings.
