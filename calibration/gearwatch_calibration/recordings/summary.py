@@ -58,9 +58,11 @@ def _count_and_stds(pieces: Iterable[Floats], width: int) -> tuple[int, Floats]:
     count, sums, first = 0, np.zeros((2, width)), None
     with np.errstate(all="ignore"):
         for piece in pieces:
-            first = piece[0].astype(np.float64) if first is None else first
-            shifted = piece - first  # so that a large offset costs no precision
-            sums += shifted.sum(axis=0), (shifted * shifted).sum(axis=0)
+            # A channel a row, since NumPy is slow down the long side of a narrow array.
+            shifted = np.array(piece.T, np.float64, order="C")
+            first = shifted[:, :1].copy() if first is None else first
+            shifted -= first  # so that a large offset costs no precision
+            sums += shifted.sum(axis=1), np.einsum("ij,ij->i", shifted, shifted)
             count += len(piece)
         mean, mean_square = sums / count
         return count, np.sqrt(np.maximum(mean_square - mean**2, 0))
