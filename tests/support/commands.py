@@ -84,11 +84,15 @@ class Daemon:
         assert "Traceback" not in self.log
 
     def close(self):
-        self.process.terminate()
-        try:
-            self.process.wait(5)
-        finally:
-            self.process.kill()
+        end_process(self.process)
+
+
+def end_process(process):
+    process.terminate()
+    try:
+        process.wait(5)
+    finally:
+        process.kill()
 
 
 def is_alive(process):

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 
 from gearwatch.demo.show import BUNDLES
 from gearwatch.payloads import utc_text
-from tests.support.commands import GEARWATCH, Daemon, thermal, vibration, write_config
+from tests.support.commands import GEARWATCH, Daemon, end_process, thermal, vibration, write_config
 from tests.support.mqtt import Mosquitto, Subscriber
 from tests.support.waiting import wait_for
 
@@ -97,9 +97,5 @@ class Watch:
         return len(self.lines)
 
     def close(self):
-        self.process.terminate()
-        try:
-            self.process.wait(5)
-        finally:
-            self.process.kill()
+        end_process(self.process)
         self._reader.join()
