@@ -7,6 +7,8 @@ from gearwatch.payloads import utc_text
 
 Kind = Literal["fault", "unknown", "limit", "lost"]
 
+AlarmState = Literal["normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"]
+
 
 @dataclass(frozen=True)
 class Period:
@@ -40,7 +42,7 @@ class Alarm:
     cleared_at: float | None = None
     shelved: Period | None = None
 
-    def state(self, *, is_suppressed: bool) -> str:
+    def state(self, *, is_suppressed: bool) -> AlarmState:
         """In the words of ISA-18.2."""
         if self.shelved:
             return "shelved"

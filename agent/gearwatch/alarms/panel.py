@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from gearwatch.alarms.alarm import Act, Alarm, Change, Period
+from gearwatch.alarms.alarm import Act, Alarm, AlarmState, Change, Period
 from gearwatch.alarms.condition import Condition
 from gearwatch.alarms.rules import LimitRule, Rule
 from gearwatch.payloads import file_stamp
@@ -57,6 +57,10 @@ class Panel:
                 if not is_suppressed and (change := self._follow(rule, result, at_s, unix_time)):
                     changes.append(change)
         return changes
+
+    def abnormal_states(self) -> dict[str, AlarmState]:
+        states = {id_: self._state(alarm) for id_, alarm in self.alarms.items()}
+        return {id_: state for id_, state in states.items() if state != "normal"}
 
     def limits_passed(self, sensor: str) -> list[LimitRule]:
         """Whatever is shelved or suppressed."""
@@ -151,7 +155,7 @@ class Panel:
         self.alarms[alarm.id] = alarm
         return Change(alarm, what, act)
 
-    def _state(self, alarm: Alarm) -> str:
+    def _state(self, alarm: Alarm) -> AlarmState:
         return alarm.state(is_suppressed=self.is_suppressed)
 
     def _find(self, id_: str) -> Alarm:

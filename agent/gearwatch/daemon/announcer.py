@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gearwatch import __version__
-from gearwatch.alarms.alarm import Change
+from gearwatch.alarms.alarm import AlarmState, Change
 from gearwatch.daemon import systemd
 from gearwatch.daemon.desk import Desk
 from gearwatch.daemon.recorder import Recorder
@@ -124,11 +124,12 @@ class Announcer:
         conditions = [each.condition(in_maintenance=work is not None) for each in sensors]
         if self._statuses.is_due((conditions, twin, work, self._problems())):
             self.status()
-        if any(e.decision.state != State.NO_SIGNAL and e.overdue_report() for e in sensors):
+        if any(e.decision.state != State.NO_SIGNAL and e.is_overdue for e in sensors):
             return  # the agent has stood still; the next tick withdraws what that sensor said
         said = [(each.name, each.decision.state, each.decision.label) for each in sensors]
-        if self._verdicts.is_due((said, work, self._desk.tags, self._alarm_states())):
-            self._machine_verdict()
+        alarms = self._desk.panel.abnormal_states()
+        if self._verdicts.is_due((said, work, self._desk.tags, alarms)):
+            self._machine_verdict(alarms)
 
     def status(self, *, offline_because: str | None = None) -> None:
         self._publish("status", time.time(), self.status_fields(offline_because), retained=True)
@@ -155,7 +156,7 @@ class Announcer:
             "counters": report.get("counters", {}) | self._recorder.counters(),
         }
 
-    def _machine_verdict(self) -> None:
+    def _machine_verdict(self, alarms: dict[str, AlarmState]) -> None:
         sensors = self._sensors
         voices = [each.voice for each in sensors]
         self.machine_decision = machine_decision(voices)
@@ -172,20 +173,12 @@ class Announcer:
                 each.sensor: {**each.decision.fields(), "required": each.required}
                 for each in voices
             },
-            "alarms": self._alarm_states(),
+            "alarms": alarms,  # here they expire with the verdict, which their topics cannot
             "source": min((each.origin for each in sensors), key=_LEAST_REAL_FIRST.index),
             "rpm": next((each.rpm for each in sensors if each.rpm is not None), None),
             "tags": self._desk.tags,
         }
         self._publish("verdict", time.time(), fields)
-
-    def _alarm_states(self) -> dict[str, str]:
-        """In the verdict they expire with it, which their retained topics cannot."""
-        panel = self._desk.panel
-        states = {
-            id_: e.state(is_suppressed=panel.is_suppressed) for id_, e in panel.alarms.items()
-        }
-        return {id_: state for id_, state in states.items() if state != "normal"}
 
     def _publish(
         self,

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
+from gearwatch.alarms.alarm import AlarmState
+from gearwatch.sources.base import Origin
+
 MAX_TEXT = 300
 
 _Text = Annotated[str, AfterValidator(lambda text: text[:MAX_TEXT])]
-_AlarmState = Literal[
-    "normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"
-]
 
 
 class Payload(BaseModel):
@@ -33,9 +33,9 @@ class Verdict(Payload):
     reason: _Text | None
     degraded: bool
     maintenance: bool
-    source: Literal["live", "replay", "simulated"]
-    alarms: dict[_Text, _AlarmState]
+    source: Origin
+    alarms: dict[_Text, AlarmState]
 
 
 class Alarm(Payload):
-    state: _AlarmState
+    state: AlarmState

@@ -6,6 +6,9 @@ from typing import Literal
 from gearwatch_models.thermal import frames
 from gearwatch_models.vibration import checks
 
+HealthWord = Literal[
+    "normal", "failure", "function_check", "out_of_specification", "maintenance_required"
+]
 Cause = Literal[
     "starting", "maintenance", "no_data", "flat", "clipping", "not_a_number", "overflow",
     "missing_samples", "pauses", "wrong_rate", "too_slow", "unusable",
@@ -28,9 +31,7 @@ PASSING_TROUBLES: dict[Cause, str] = {
 
 @dataclass(frozen=True)
 class Health:
-    health: Literal[
-        "normal", "failure", "function_check", "out_of_specification", "maintenance_required"
-    ]
+    health: HealthWord
     cause: Cause | None = None
     reason: str | None = None
 

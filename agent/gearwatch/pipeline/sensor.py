@@ -73,9 +73,13 @@ class Sensor:
         is_lost = decision.state == State.NO_SIGNAL
         self._expires_at = time.monotonic() + (_REPEAT_S if is_lost else self.setup.patience_s)
 
+    @property
+    def is_overdue(self) -> bool:
+        return time.monotonic() >= self._expires_at
+
     def overdue_report(self) -> Report | None:
         """What to say for a sensor that has gone quiet: a stale verdict must not stand."""
-        if time.monotonic() < self._expires_at:
+        if not self.is_overdue:
             return None
         if self.decision.state == State.NO_SIGNAL:
             decision, cause = self.decision, self._cause

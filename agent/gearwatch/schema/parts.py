@@ -18,7 +18,6 @@ ABSENT: Any = None
 Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")]
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-AlarmState = Literal["normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"]
 
 
 def _about(text: str) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gearwatch.pipeline.health import Cause
+from gearwatch.pipeline.health import Cause, HealthWord
 from gearwatch.schema.parts import Count, Header, Identity, Part, Run, Sender, Time
 
 
@@ -28,9 +28,7 @@ class SensorStatus(Identity):
 
     type: Literal["vibration", "thermal"]
     """An accelerometer or a camera."""
-    health: Literal[
-        "normal", "failure", "function_check", "out_of_specification", "maintenance_required"
-    ]
+    health: HealthWord
     """In the words of NAMUR NE 107."""
     cause: Cause | None
     """Why it is not `normal`."""

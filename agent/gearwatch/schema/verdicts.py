@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from gearwatch.alarms.alarm import Kind
+from gearwatch.alarms.alarm import AlarmState, Kind
 from gearwatch.schema.parts import (
     ABSENT,
-    AlarmState,
     ChangedBand,
     ChangedBands,
     Decision,

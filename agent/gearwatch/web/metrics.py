@@ -4,18 +4,17 @@ Labels hold only names from the configuration, the models or a fixed list, which
 """
 
 from collections.abc import Iterable
-from typing import get_args, get_type_hints
+from typing import get_args
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from gearwatch.payloads import VERDICT_LIFE_S
-from gearwatch.pipeline.health import Health
+from gearwatch.pipeline.health import HealthWord
 from gearwatch.web.board import Board, Fields
 from gearwatch_models.verdict import State
 
-_HEALTHS = get_args(get_type_hints(Health)["health"])
 _CODES = ", ".join(f"{each.value} {each.word}" for each in State)
 _HELP = {
     "agent_info": "The agent's version.",
@@ -120,7 +119,7 @@ class _Scrape(Collector):
         )
         if not decision:
             return
-        for health in _HEALTHS:
+        for health in get_args(HealthWord):
             self._add("sensor_health", health == status["health"], sensor=name, health=health)
         verdict, verdict_age_s = self._board.aged(f"sensor/{name}/verdict")
         # After a reload it may be that of the sensor which had this name before.
