@@ -121,6 +121,17 @@ def test_models_are_tried_on_the_signal(tmp_path, ect, mspnet):
         assert said(misfit).startswith("FAIL  housing verdict")
 
 
+def test_a_limit_that_is_passed_is_a_fault_here_too(tmp_path, ect, mspnet):
+    hot = {"gears": {"box": [0.2, 0.2, 0.8, 0.8], "limits": {"max_c": 1}}}
+    for sensor, words in (
+        (vibration(ect, **FAST) | {"limits": {"rms": 0.01}}, "over_limit (rms is over 0.01)"),
+        (vibration(None, **FAST) | {"limits": {"rms": 0.01}}, "over_limit (rms is over 0.01)"),
+        (thermal(mspnet, **FAST) | {"regions": hot}, "overheating (gears max_c is over 1)"),
+    ):
+        assert findings(tmp_path, sensor, seconds=2).endswith(f"verdict: fault: {words}")
+    assert findings(tmp_path, vibration(ect, **FAST) | {"limits": {"rms": 9}}).endswith("healthy")
+
+
 @pytest.mark.parametrize(
     ("model", "is_new", "grade"),
     [

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from gearwatch.alarms.rules import LimitRule, heeding_limits, rules_for
 from gearwatch.commissioning.findings import Finding
 from gearwatch.commissioning.next_steps import first_model_name, shown
 from gearwatch.commissioning.sampler import Sampler
@@ -14,7 +15,7 @@ from gearwatch.pipeline.stretch import Stretch
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.runtimes.choice import open_runtime
-from gearwatch_models.verdict import State, Verdict
+from gearwatch_models.verdict import Indicators, State, Verdict
 
 
 def model_findings(sampler: Sampler, config: MachineConfig, *, is_new: bool) -> Iterator[Finding]:
@@ -67,20 +68,23 @@ def _trial(sampler: Sampler, config: MachineConfig, model: Path | None) -> Itera
     try:
         with closing(make_plan(alone).setups[name]) as setup:
             stretch = Stretch(setup, is_live=False)
-            verdicts = [
+            results = [
                 result
                 for piece in sampler.pieces()
                 for result in stretch.push(piece.reading, 0, is_stopped=False)
-                if isinstance(result, Verdict)
             ]
     except GearwatchError as error:
         remedy = "Make this sensor's settings and its model agree"
         yield Finding("FAIL", subject, str(error).removeprefix(f"sensor {name}: "), remedy)
         return
-    if not setup.model or not verdicts:
+    verdicts = [each for each in results if isinstance(each, Verdict)]
+    indicators = [each for each in results if isinstance(each, Indicators)]
+    passed = _limits_passed(name, config, indicators[-1]) if indicators else []
+    if not verdicts or not (setup.model or passed):
         return
-    decision = verdicts[-1].decision
-    if setup.model.bundle.manifest.origin.simulated and sampler.latest.origin != "simulated":
+    decision = heeding_limits(verdicts[-1], passed).decision
+    is_untried = setup.model and setup.model.bundle.manifest.origin.simulated
+    if is_untried and sampler.latest.origin != "simulated":
         remedy = "Record this machine, and learn from that"
         yield Finding("note", f"{name} model", "it has only seen simulated data", remedy)
     if decision.state == State.NO_SIGNAL:
@@ -88,5 +92,14 @@ def _trial(sampler: Sampler, config: MachineConfig, model: Path | None) -> Itera
     elif decision.state == State.UNKNOWN:
         remedy = "If the machine is healthy, check the gain and mounting, or record this condition"
         yield Finding("note", subject, str(decision), remedy)
+    elif passed:
+        yield Finding("note", subject, f"{decision} ({decision.reason})")
     else:
         yield Finding("ok" if decision.state == State.HEALTHY else "note", subject, str(decision))
+
+
+def _limits_passed(name: str, config: MachineConfig, indicators: Indicators) -> list[LimitRule]:
+    """Without their delay, which may be longer than the check."""
+    rules = rules_for(name, config.sensors[name], config.alarms)
+    limits = (each for each in rules if isinstance(each, LimitRule))
+    return [e for e in limits if e.seen_in(indicators, was_seen=False, is_suppressed=False)]
