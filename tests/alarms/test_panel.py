@@ -130,6 +130,15 @@ def test_maintenance_neither_clears_a_fault_nor_counts_towards_one():
     assert bench.hear("unknown", 31) == [("s:unknown", "raised", 155)]
 
 
+def test_the_end_of_maintenance_does_not_bring_back_a_latched_limits_cause():
+    bench = Bench(step_s=1, limit={"latch": True})
+    bench.hear(3, 5, 1, 60)
+    for is_suppressed in (True, False):
+        bench.panel.suppress(NOW, is_suppressed=is_suppressed)
+    assert bench.panel.limits_passed("s") == []
+    assert bench.state("s:limit:rms") == "unacknowledged"
+
+
 def test_interruptions_only_pause_the_count():
     changes = Bench().hear(*["chipped", 0.2, "no_signal", 0.2, "settling", 0.6] * 16)
     assert [id_ for id_, _, _ in changes] == [FAULT]

@@ -119,7 +119,9 @@ class Panel:
         self.is_suppressed = is_suppressed
         for id_, condition in self.conditions.items():
             if not is_suppressed and not condition.seen:
-                condition.restart(holds=self.alarms[id_].active)
+                # A latched alarm outlasts its cause, which must not come back with it.
+                is_only_latched = condition.timing.latch and not condition.holds
+                condition.restart(holds=self.alarms[id_].active and not is_only_latched)
         return [
             Change(alarm, "suppressed" if is_suppressed else "unsuppressed", act)
             for id_, alarm in self.alarms.items()
