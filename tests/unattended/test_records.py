@@ -103,16 +103,16 @@ def test_export_has_a_running_agents_latest_rows(start_agent, subscriber):
     assert ",settling," in succeeds("export")
 
 
+def writing(size_bytes):
+    return lambda folder: (folder / "x.wav").write_bytes(bytes(size_bytes))
+
+
 def test_an_episodes_first_capture_goes_last(tmp_path):
     (tmp_path / "mine").mkdir()
     for name in ("first a", "a 2", "a 3", "first b", "b 2", "first c", "first d"):
         archive = Archive(tmp_path)  # as after a restart
         archive.max_bytes = 3500
-        archive.store(
-            name,
-            lambda folder: (folder / "x.wav").write_bytes(bytes(1000)),
-            first_of_episode="first" in name,
-        )
+        archive.store(name, writing(1000), first_of_episode="first" in name)
         kept = {path.name for path in tmp_path.iterdir()}
         if name == "b 2":
             assert kept == {"mine", "first a", "first b", "b 2"}
@@ -120,6 +120,15 @@ def test_an_episodes_first_capture_goes_last(tmp_path):
     archive.max_bytes = 0  # turned off while one was being written
     archive.store("first d", lambda _: None, first_of_episode=True)
     assert {path.name for path in tmp_path.iterdir()} == kept
+
+
+def test_a_capture_over_the_whole_allowance_takes_no_other_with_it(tmp_path):
+    archive = Archive(tmp_path)
+    archive.max_bytes = 3500
+    for name, size_bytes in (("a", 1000), ("b", 1000), ("huge", 4000)):
+        archive.store(name, writing(size_bytes), first_of_episode=True)
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "b"}
+    assert archive.removed_count == 1
 
 
 def test_history_keeps_to_its_size_and_a_repeated_hour_does_not_mix(tmp_path):

@@ -67,10 +67,16 @@ class Archive:
             write(place)
         finally:
             self._measure(name)
-            excess = sum(size for _, size in self._known.values()) - self.max_bytes
-            for each in self._by_worth() if excess > 0 and self.max_bytes else ():
-                if excess > 0:
-                    excess -= self._remove(each)
+            if self.max_bytes:
+                self._shrink()
+
+    def _shrink(self) -> None:
+        excess = sum(size for _, size in self._known.values()) - self.max_bytes
+        # One that could not stay even alone goes first, or it would take all others with it.
+        for name in sorted(self._by_worth(), key=lambda n: self._known[n][1] <= self.max_bytes):
+            if excess <= 0:
+                return
+            excess -= self._remove(name)
 
     def _by_worth(self) -> list[str]:
         ranks = {name: (i.first_of_episode, i.order) for name, (i, _) in self._known.items()}
