@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from gearwatch.control import places
 from tests.support.commands import assert_refused, gearwatch, succeeds, vibration
 from tests.support.live import HOUSING
 from tests.support.mqtt import Subscriber
@@ -124,6 +125,17 @@ def test_bad_commands_change_nothing(start_agent, subscriber):
         assert succeeds("tag") == "No tags.\n"
     path.unlink()  # as a cleaner of /tmp would
     wait_for(path.exists)
+
+
+def test_a_folder_that_another_user_made_in_our_name_is_not_searched(tmp_path, monkeypatch):
+    monkeypatch.delenv("RUNTIME_DIRECTORY")
+    monkeypatch.setattr(places, "_TEMPORARY", tmp_path)
+    maker = os.getuid()
+    for user_id in (maker, maker + 1):
+        monkeypatch.setattr(os, "getuid", lambda user_id=user_id: user_id)
+        folder = places.socket_for(tmp_path).parent
+        folder.mkdir()
+        assert (folder in places.socket_folders()) == (user_id == maker)
 
 
 def test_a_second_agent_on_one_state_folder_is_refused(start_agent, subscriber):
