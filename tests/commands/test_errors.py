@@ -89,6 +89,15 @@ def test_an_unreadable_file(run, ect, mspnet, tmp_path, name, content, cause):
     assert_refused(run(sensor(bundle, type="file", path=name)), name, cause)
 
 
+def test_a_files_name_cannot_steer_the_terminal_through_a_warning(ect, tmp_path):
+    samples = gearbox_g(8, fault="outer")
+    samples[:5120] = 0
+    path = write_wav(tmp_path / "a\x1b[2J.wav", samples)
+    result = gearwatch("enroll", ect, path, "--label", "outer", "--out", tmp_path / "new.gwm")
+    assert r"a\x1b[2J.wav: left out" in result.stderr
+    assert "\x1b" not in result.stdout + result.stderr
+
+
 def test_a_recording_that_breaks_off(run, ect, tmp_path):
     path = write_wav(tmp_path / "a.flac", gearbox_g(30) / 8, subtype="PCM_16")
     path.write_bytes(path.read_bytes()[:100_000])

@@ -36,7 +36,7 @@ from gearwatch.cli import (
     train,
     watch,
 )
-from gearwatch.cli.terminal import complain
+from gearwatch.cli.terminal import HarmlessFormatter, complain
 from gearwatch_models.errors import GearwatchError
 
 app = typer.Typer(
@@ -75,7 +75,9 @@ def _prepare(
     """Gearbox fault verdicts from vibration and IR images, published over MQTT."""
     if context.invoked_subcommand != "train":
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on our small arrays a pool only spins
-    logging.basicConfig(format="%(levelname)s %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(HarmlessFormatter("%(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler])
     for package in ("gearwatch", "gearwatch_calibration", "gearwatch_models"):
         logging.getLogger(package).setLevel(logging.INFO)
 

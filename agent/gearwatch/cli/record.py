@@ -9,7 +9,7 @@ import typer
 
 from gearwatch.cli.live import Config, listen_and_show
 from gearwatch.cli.options import positive
-from gearwatch.cli.terminal import harmless, say
+from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError, InputError
 from gearwatch_models.folders import make_writable_folder
 from gearwatch_models.labels import HEALTHY
@@ -74,7 +74,7 @@ def record(
         if (trouble := each.trouble()) and (sensor or each.config.required):
             failures.append(f"{name}: {trouble}")
         elif remark := trouble or each.remark():
-            log.warning("%s: %s", name, harmless(remark))
+            log.warning("%s: %s", name, remark)
     if failures:
         raise GearwatchError("\n".join(failures))
     _say_what_is_next(machine, config, out, [each for each in recorders.values() if each.filed_s])

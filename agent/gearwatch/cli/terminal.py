@@ -1,5 +1,6 @@
 """Prints text that may hold users' names and labels."""
 
+import logging
 import re
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,11 @@ _CONTROL_CHARACTERS = re.compile(
 
 def harmless(text: object) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+class HarmlessFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return harmless(super().format(record))
 
 
 def say(text: object) -> None:
