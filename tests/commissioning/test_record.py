@@ -169,12 +169,13 @@ def test_nothing_is_filed_from_a_bad_source(record, words):
 
 
 @pytest.mark.parametrize(
-    "label", ["../../up", "=1+1", "'-a", 'a, "b"; c', ".", "manifest.csv", "Zähne"]
+    "label", ["../../up", "=1+1", "'-a", 'a, "b"; c', ".", "manifest.csv", "by-sensor", "Zähne"]
 )
 def test_a_label_stays_text_and_stays_inside(record, label):
     record({"housing": vibration(None, **FAST)}, "--condition", "@x\ny", label=label, seconds=1)
     (entry,) = find_entries(DATA, AUDIO_SUFFIXES)
     assert entry.path.resolve().parents[1] == DATA.resolve()
+    assert entry.path.parent.name not in ("manifest.csv", "by-sensor")
     assert (entry.label, read_notes(entry.path).label, entry.condition) == (label, label, "@x?y")
     cells = [
         cell for row in csv.reader((DATA / "manifest.csv").read_text().splitlines()) for cell in row

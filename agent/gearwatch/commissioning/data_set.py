@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from gearwatch.commissioning.manifest import add_row
+from gearwatch.commissioning.next_steps import BY_SENSOR
 from gearwatch.payloads import file_stamp
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.manifest_csv import manifest_in, read_manifest
@@ -29,9 +30,9 @@ class Labelling:
     assembly: str | None = None
 
 
-def folder_name(label: str) -> str:
+def _folder_name(label: str) -> str:
     name = re.sub(r"[^\w.+-]+", "_", label).strip("_.+-")[:_LONGEST_FOLDER_NAME]
-    return name if name and name.lower() != MANIFEST_NAME else f"label_{name}"
+    return f"label_{name}" if name.lower() in ("", MANIFEST_NAME, BY_SENSOR) else name
 
 
 class DataSet:
@@ -64,7 +65,7 @@ class DataSet:
 
     def file(self, draft: Path, notes: Notes, unix_time: float) -> Path:
         """Moves a finished recording into its label's folder, and lists it."""
-        folder = self.folder / folder_name(self.label)
+        folder = self.folder / _folder_name(self.label)
         with locked(self.folder):
             folder.mkdir(exist_ok=True)
             stem = f"{notes.sensor}-{file_stamp(unix_time)}"
