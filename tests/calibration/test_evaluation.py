@@ -1,10 +1,12 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from gearwatch.cli.inspect import describe_bundle
 from gearwatch_calibration.evaluation.figures import figures
 from gearwatch_calibration.evaluation.trials import Outcome, Trial
 from gearwatch_calibration.evaluation.words import percent
@@ -57,7 +59,11 @@ def test_the_figures_of_a_case_worked_by_hand(ect):
     assert found["calibration"]["expected_error"] == pytest.approx((0.5 + 0.4) / 14, abs=1e-4)
 
 
-def test_a_miss_is_never_rounded_away():
+def test_a_miss_is_never_rounded_away(ect):
+    bundle = load_bundle(ect)
+    origin = bundle.manifest.origin.model_copy(update={"held_out_accuracy": 0.9997})
+    bundle = replace(bundle, manifest=bundle.manifest.model_copy(update={"origin": origin}))
+    assert "99.9% of those were right" in describe_bundle(bundle)
     assert [percent(each) for each in (1, 0.99996, 0.00004, 0)] == [
         "100.0%",
         "99.9%",

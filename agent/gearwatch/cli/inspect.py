@@ -9,6 +9,7 @@ import typer
 
 from gearwatch.cli.options import Json, reads_files
 from gearwatch.cli.terminal import say
+from gearwatch_calibration.evaluation.words import percent
 
 if TYPE_CHECKING:
     from gearwatch_calibration.recordings.recording import ReadOptions
@@ -69,12 +70,13 @@ def describe_bundle(bundle: "Bundle") -> str:
         )
     else:
         unit, takes = "frames", f"{spec.kind} frames, at {spec.size_px} px"
+    right = percent(origin.held_out_accuracy)
     rows = {
         "model": f"{bundle.model_id}: {manifest.network.name}, {origin.preset} preset",
         "input": takes,
         "data": f"{origin.data}{' (simulated)' if origin.simulated else ''}, seed {origin.seed}",
         unit: ", ".join(f"{label} {origin.examples.get(label, 0)}" for label in manifest.labels),
-        "held out": f"by {origin.held_out_by}; {origin.held_out_accuracy:.1%} of those were right",
+        "held out": f"by {origin.held_out_by}; {right} of those were right",
     }
     if normals := bundle.normals:
         speeds = sorted({round(each) for each in normals.rpm.tolist() if each > 0})
