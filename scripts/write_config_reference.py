@@ -2,60 +2,53 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+from pydantic import BaseModel
 
 from gearwatch.config.machine import MachineConfig
 from gearwatch.config.simulator import Rig
 from gearwatch.schema.documents import write_documents
-from gearwatch.schema.markdown import field_tables, topic_table
+from gearwatch.schema.markdown import _models_in, field_tables, topic_table
+from gearwatch.schema.plain import Schema, schema_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "configuration.md"
 MQTT_PAGE, SCHEMAS = PAGE.with_name("mqtt.md"), PAGE.parents[1] / "schemas"
 MARKER = "<!-- scripts/write_config_reference.py writes the rest. -->\n"
 
 
-def _default(key: str, section: dict[str, Any]) -> str:
-    default = section["properties"][key].get("default")
+def _row(key: str, section: Schema) -> str:
+    facts = section["properties"][key]
+    value = facts.get("default", {})  # a section's default is in that section's own table
+    default = "" if isinstance(value, dict) else f"`{json.dumps(value)}`"
     if key in section.get("required", ()):
-        return "required"
-    return "" if default is None or isinstance(default, dict) else f"`{json.dumps(default)}`"
+        default = "required"
+    choices = ", ".join(f"`{choice}`" for choice in facts.get("enum", ()))
+    meaning = facts["description"] + (f" One of {choices}." if choices else "")
+    return f"| `{key}` | {default} | {meaning} |"
 
 
-def _table(heading: str, section: dict[str, Any]) -> str:
-    keys = section["properties"]
-    is_simulator = keys.get("type", {}).get("const") == "simulator"
-    rows = [f"### {heading}", "", " ".join(section["description"].split())]
-    if is_simulator:
-        rows[-1] += " It also takes the keys of [the simulated rig](simulator.md)."
-    rows += ["", "| Key | Default | Meaning |", "|---|---|---|"]
-    for key, facts in keys.items():
-        if key != "type" and not (is_simulator and key in Rig.model_fields):
-            choices = ", ".join(f"`{choice}`" for choice in facts.get("enum", ()))
-            meaning = facts["description"] + (f" One of {choices}." if choices else "")
-            rows.append(f"| `{key}` | {_default(key, section)} | {meaning} |")
-    return "\n".join(rows)
-
-
-def _tables(path: list[str], section: dict[str, Any], definitions: dict[str, Any]) -> list[str]:
+def _tables(path: list[str], model: type[BaseModel]) -> Iterator[str]:
     """The section's own table, then those of all the sections below it."""
-    kind = section["properties"].get("type", {}).get("const")
-    heading = f"`{'.'.join(path)}`" + (f", `type: {kind}`" if kind else "")
-    tables = [_table(heading if path else "Top level", section)]
-    for key, facts in section["properties"].items():
+    section = schema_of(model)
+    kind = section["properties"].pop("type", {}).get("const")
+    keys, about = list(section["properties"]), section["description"]
+    if issubclass(model, Rig):
+        keys = [key for key in keys if key not in Rig.model_fields]
+        about += " It also takes the keys of [the simulated rig](simulator.md)."
+    heading = f"`{'.'.join(path)}`" + (f", `type: {kind}`" if kind else "") if path else "Top level"
+    head = [f"### {heading}", "", about, "", "| Key | Default | Meaning |", "|---|---|---|"]
+    yield "\n".join([*head, *(_row(key, section) for key in keys)])
+    for key in keys:
         below = [f"<{kind} sensor>", key] if path == ["sensors"] else [*path, key]
-        facts = facts.get("additionalProperties") or facts.get("items") or facts
-        for option in facts.get("oneOf") or facts.get("anyOf") or [facts]:
-            inner = definitions.get(option.get("$ref", "").rpartition("/")[2], {})
-            if "properties" in inner and not (kind == "simulator" and key in Rig.model_fields):
-                tables += _tables(below, inner, definitions)
-    return tables
+        for inner in _models_in(model.model_fields[key].annotation):
+            yield from _tables(below, inner)
 
 
 def page_text() -> str:
-    schema = MachineConfig.model_json_schema()
-    tables = dict.fromkeys(_tables([], schema, schema["$defs"]))
-    return PAGE.read_text().split(MARKER)[0] + MARKER + "\n" + "\n\n".join(tables) + "\n"
+    tables = "\n\n".join(_tables([], MachineConfig))
+    return f"{PAGE.read_text().split(MARKER)[0]}{MARKER}\n{tables}\n"
 
 
 def mqtt_page_text() -> str:
