@@ -8,6 +8,7 @@ from typer.main import get_command
 
 from gearwatch.cli.main import app
 from gearwatch.config.load import load_config
+from gearwatch.config.simulator import Rig, Step
 from scripts.write_config_reference import PAGE, page_text
 from tests.support.manual import CODE_BLOCK, PAGES
 from tests.support.needs import REPOSITORY, program
@@ -71,6 +72,22 @@ def test_commands_and_options_in_prose_exist(page):
 def test_the_list_of_commands_has_them_all():
     table = (REPOSITORY / "docs" / "commands.md").read_text().split("\n\n")[1]
     assert set(re.findall(r"`(\w+)`", table)) == set(get_command(app).commands)
+
+
+def test_the_reasons_to_look_up_are_the_agents_own_words():
+    page = (REPOSITORY / "docs" / "operations.md").read_text()
+    table = re.search(r"(?m)^\| The reason has .*(\n\|.*)*", page)[0]
+    reasons = re.findall(r"`([^`]+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
+    files = [*REPOSITORY.glob("agent/**/*.py"), *REPOSITORY.glob("models/**/*.py")]
+    source = "".join(file.read_text() for file in files)
+    assert reasons
+    assert [reason for reason in reasons if reason not in source] == []
+
+
+def test_the_simulators_page_has_the_keys_that_the_reference_leaves_to_it():
+    page = (REPOSITORY / "docs" / "simulator.md").read_text()
+    named = set(re.findall(r"(\w+)[`:]", page))
+    assert {*Rig.model_fields, *Step.model_fields} - named == set()
 
 
 def test_the_readme_lists_every_page():
