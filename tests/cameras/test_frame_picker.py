@@ -43,6 +43,14 @@ def test_two_seconds_of_trouble_raise_nothing_and_three_give_the_cause(cause):
         play(with_trouble_until(40))
 
 
+def test_frames_that_queued_up_while_the_driver_stood_still_are_not_wanted():
+    picker = FramePicker(lepton_celsius, 0, 60)
+    assert picker.wants(0)
+    assert not any(picker.wants(5 + count / 1000) for count in range(9))
+    with pytest.raises(DeviceLostError, match="silent"):
+        picker.require_alive(5.01)
+
+
 def test_a_camera_that_is_frozen_when_opened_gives_no_frame():
     assert play([frame(5)] * 20) == []
 

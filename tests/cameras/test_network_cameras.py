@@ -66,6 +66,15 @@ def test_the_frame_that_is_due_is_the_newest_though_the_camera_is_faster():
     assert second.offset_s - first.offset_s > 0.4
 
 
+def test_a_frame_that_waits_to_be_read_keeps_the_time_at_which_it_was_taken():
+    with closing(NetworkCamera(GREY)) as camera:
+        config = CameraConfig(type="camera", device=camera.url, rate_hz=5)
+        with CameraSource(config) as source:
+            wait_for(lambda: source.read(0.05))
+            time.sleep(1.5)
+            assert 0.6 < time.monotonic() - source.read(1).offset_s < 3
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

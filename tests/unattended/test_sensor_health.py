@@ -112,8 +112,8 @@ def test_a_model_slower_than_real_time_skips_and_counts(
     )
     sensors = {"housing": vibration(ect, **played(tmp_path, gearbox_g(60)))}
     with agent_in_this_process(write_config(tmp_path, broker.port, sensors)):
-        assert health(subscriber, cause="too_slow")["counters"]["windows_skipped"] >= 9
+        assert wait_for(lambda: health(subscriber)["counters"]["windows_skipped"] >= 9)
         subscriber.wait(HOUSING, seq=12)
     said = [each for each in subscriber.messages if each.topic == HOUSING]
     delays_s = [e.at - unix_time(e.payload) for e in said if e.payload["state"] != "no_signal"]
-    assert max(delays_s) < 5
+    assert max(delays_s) < 2

@@ -51,6 +51,25 @@ def test_lost_samples_are_a_gap_at_the_very_place(loss_s, place):
     assert not keeper.is_off
 
 
+@given(st.floats(0.2, 10), st.sampled_from([1.5, 4, 1000]), st.integers(0, 200), st.integers(0, 40))
+def test_a_backlog_is_never_taken_for_new(stall_s, pace, kept_count, after_loss):
+    """The blocks taken during a stall come at `pace`, or only the first of them, which had room."""
+    taken = steady(40)
+    if after_loss:
+        taken[200 - after_loss :] += 0.3
+    start_s, keeper, at, mail = taken[200], Timekeeper(), 0, []
+    if kept_count and pace > 100:
+        taken = np.concatenate([taken[: 200 + kept_count], taken[200 + kept_count :] + stall_s])
+    for taken_at in taken.tolist():
+        earliest = start_s + stall_s if taken_at >= start_s else 0
+        at = max(taken_at, earliest, at + 0.025 / pace)
+        mail += keeper.admit(SampleBlock(np.full((25, 1), taken_at), SIGNAL), at)
+    arrivals = [each for each in mail if isinstance(each, Arrival)]
+    too_new = [e for e in arrivals if e.at - e.age_s > e.reading.samples[0, 0] + 0.4]
+    assert len(too_new) <= 6  # the very end of a backlog, which is far too little for a verdict
+    assert arrivals[-1].reading.samples[0, 0] == taken[-1]
+
+
 def test_an_overflow_is_one_gap():
     times = steady(10)
     times[100:] += 0.3

@@ -170,11 +170,12 @@ class Agent:
             self._announcer.machine_news()
 
     def _take(self, report: Report) -> None:
-        sensor, result = self._pipeline.sensors.get(report.worker.name), report.result
+        sensor = self._pipeline.sensors.get(report.worker.name)
         if sensor is None or sensor.worker is not report.worker:
             return  # a reload has replaced it
+        report = sensor.unless_expired(report)
         sensor.hear(report)
-        if isinstance(result, End):
+        if isinstance(result := report.result, End):
             sensor.has_ended = True
             self._broken_recording = self._broken_recording or result.error
         elif isinstance(result, SpectraAt):

@@ -64,13 +64,7 @@ class Feed:
             if self.is_held_back:
                 self._stop.wait(_PAUSE_S)
             elif (reading := source.read(_POLL_S)) is not None:
-                if source.origin == "live" and isinstance(reading, SampleBlock):
-                    self._deliver(self.timekeeper.admit(reading, time.monotonic()))
-                else:
-                    if getattr(reading, "follows_gap", False):  # the next file of a folder
-                        self._deliver([Gap("no_data")])
-                    self._deliver([Arrival(reading, time.monotonic())])
-                    self._advance(reading)
+                self._deliver(self._mail_of(reading, time.monotonic()))
                 heard_at = time.monotonic()
             elif source.silence_limit_s and time.monotonic() - heard_at > source.silence_limit_s:
                 raise SourceLostError(f"no new data for {source.silence_limit_s:g} s")
@@ -78,11 +72,17 @@ class Feed:
                 self._deliver(self.timekeeper.overdue(time.monotonic()))
                 self._put(self._gatherer.flush())
 
-    def _advance(self, reading: Reading) -> None:
-        if isinstance(reading, SampleBlock):
-            self.played_s += reading.duration_s
-        else:
+    def _mail_of(self, reading: Reading, now: float) -> list[Mail]:
+        if self.source.origin == "live":
+            if isinstance(reading, SampleBlock):
+                return self.timekeeper.admit(reading, now)
+            return [Arrival(reading, now, age_s=now - reading.offset_s)]
+        if not isinstance(reading, SampleBlock):
             self.played_s = reading.offset_s
+            return [Arrival(reading, now)]
+        self.played_s += reading.duration_s
+        before = [Gap("no_data")] if reading.follows_gap else []  # the next file of a folder
+        return [*before, Arrival(reading, now)]
 
     def _deliver(self, mails: list[Mail]) -> None:
         is_live = self.source.origin == "live"

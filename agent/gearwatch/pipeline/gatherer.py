@@ -18,12 +18,14 @@ class Gatherer:
         self._blocks: list[SampleBlock] = []
         self._sample_count = 0
         self._first_at = self._last_at = self._given_at = -math.inf
+        self._last_age_s = 0.0
 
     def add(self, mail: Mail, mailboxes: list[Mailbox]) -> list[Mail]:
         """What is to be delivered now."""
         if not (isinstance(mail, Arrival) and isinstance(block := mail.reading, SampleBlock)):
             return [*self.flush(), mail]
         self._first_at, self._last_at = self._first_at if self._blocks else mail.at, mail.at
+        self._last_age_s = mail.age_s
         self._blocks.append(block)
         self._sample_count += len(block.samples)
         held_s = max(mail.at - self._first_at, self._sample_count / block.signal.rate_hz)
@@ -37,4 +39,4 @@ class Gatherer:
         blocks, self._blocks, self._sample_count = self._blocks, [], 0
         self._given_at = self._last_at
         joined = replace(blocks[0], samples=np.concatenate([each.samples for each in blocks]))
-        return [Arrival(joined, self._last_at)]
+        return [Arrival(joined, self._last_at, self._last_age_s)]

@@ -19,6 +19,8 @@ class Arrival:
     reading: Reading
     at: float
     """On the monotonic clock."""
+    age_s: float = 0.0
+    """How long before that a live reading's last sample was taken."""
 
     @property
     def size_bytes(self) -> int:

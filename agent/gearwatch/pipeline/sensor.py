@@ -18,9 +18,16 @@ _STARTING = Decision(State.SETTLING, reason="starting")
 _SILENT = Decision(State.NO_SIGNAL, reason="no data")
 _ENDED = Decision(State.NO_SIGNAL, reason="the recording has ended")
 _PAUSED = Decision(State.NO_SIGNAL, reason="the recording waits for messages to be delivered")
+_TOO_OLD = Decision(State.NO_SIGNAL, reason="the data is too old: its source or the analysis lags")
 _START_UP_S = 2.0
+# Of the grace. A sensor that hovers at the limit would else flap.
+_CAUGHT_UP_SHARE = 2 / 3
 _REPEAT_S = 1.0
 _TROUBLE_SHOWS_S = 60.0
+
+
+def _reassures(decision: Decision) -> bool:
+    return decision.state < State.NO_SIGNAL
 
 
 class Sensor:
@@ -38,6 +45,7 @@ class Sensor:
         """Signal time, which also runs on while there is no signal. Alarm delays count this."""
         self._silent_s = 0.0
         self._cause: health.Cause | None = None
+        self._taken_at: float | None = None
         self._verdict_count = 0
         self._heard_at = time.monotonic()
         self._expires_at = self._heard_at + setup.patience_s + _START_UP_S
@@ -50,6 +58,17 @@ class Sensor:
     def has_answered(self) -> bool:
         """Its source has given data or failed for now, so it will not refuse its settings."""
         return self.worker.has_answered or self.has_ended
+
+    def unless_expired(self, report: Report) -> Report:
+        """Old data, wherever it has waited, can show a fault but not that all is well now."""
+        verdict = report.result
+        if report.taken_at is None or not isinstance(verdict, Verdict):
+            return report
+        has_lapsed = self.is_overdue or self.decision in (_SILENT, _TOO_OLD)
+        most_s = _CAUGHT_UP_SHARE * report.setup.grace_s if has_lapsed else report.setup.patience_s
+        if _reassures(verdict.decision) and time.monotonic() - report.taken_at >= most_s:
+            return replace(report, result=replace(verdict, decision=_TOO_OLD), cause="too_slow")
+        return report
 
     def hear(self, report: Report) -> None:
         """Before its result is acted on."""
@@ -66,12 +85,14 @@ class Sensor:
         self.setup, self._heard_at = report.setup, now
         if isinstance(report.result, Verdict):
             self._cause, self.rpm = report.cause, getattr(report.result, "rpm", None)
+            self._taken_at = report.taken_at
 
     def say(self, decision: Decision) -> None:
         self.decision = decision
         self._verdict_count += 1
         is_lost = decision.state == State.NO_SIGNAL
-        self._expires_at = time.monotonic() + (_REPEAT_S if is_lost else self.setup.patience_s)
+        since = self._taken_at if self._taken_at and _reassures(decision) else time.monotonic()
+        self._expires_at = since + (_REPEAT_S if is_lost else self.setup.patience_s)
 
     @property
     def is_overdue(self) -> bool:

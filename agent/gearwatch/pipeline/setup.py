@@ -55,17 +55,21 @@ class Setup:
         spec = self.model.bundle.manifest.input if self.model else None
         return spec.hop / spec.rate_hz if isinstance(spec, VibrationInput) else 1.0
 
+    @property
+    def grace_s(self) -> float:
+        """How late the next verdict may be."""
+        return _THERMAL_GRACE_S if self.config.type == "thermal" else _VIBRATION_GRACE_S
+
     @cached_property
     def patience_s(self) -> float:
-        """How long a verdict stays true when no other follows it."""
-        grace_s = _THERMAL_GRACE_S if self.config.type == "thermal" else _VIBRATION_GRACE_S
+        """How long a verdict stays true."""
         slow_motion = min(getattr(self.config.source, "speed", 1) or 1, 1)
-        return (self.interval_s + grace_s) / slow_motion
+        return (self.interval_s + self.grace_s) / slow_motion
 
     @property
     def max_pause_s(self) -> float:
         """After a longer silence, what the machine did meanwhile is not known."""
-        return self.patience_s if self.config.type == "thermal" else _VIBRATION_GRACE_S
+        return self.patience_s if self.config.type == "thermal" else self.grace_s
 
     def close(self) -> None:
         if self.loan:

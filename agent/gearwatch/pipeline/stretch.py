@@ -28,7 +28,7 @@ class Stretch:
         self._frames: deque[Frame] = deque(maxlen=_PRIMING_FRAMES)
         self._sample_count = 0
         self._first_frame_s: float | None = None
-        self._stream_start_s = 0.0
+        self._stream_start_s = self._newest_s = self._newest_at = 0.0
         self._given_s: dict[type, float] = {}
 
     @property
@@ -38,9 +38,16 @@ class Stretch:
     def swap(self, setup: Setup) -> None:
         self._setup, self._vibration, self._thermal = setup, None, None
 
-    def push(self, reading: Reading, arrived_at: float, *, is_stopped: bool) -> Iterator[Result]:
+    def taken_at(self, offset_s: float) -> float:
+        """Of a result of the newest reading. What the resampler held back was not due before it."""
+        return self._newest_at - min(self.end_s - offset_s, self._newest_s)
+
+    def push(self, reading: Reading, taken_at: float, *, is_stopped: bool) -> Iterator[Result]:
+        """`taken_at` is the monotonic time of the reading's end."""
+        self._newest_at = taken_at
         if isinstance(reading, SampleBlock):
             self._keep(reading)
+            self._newest_s = reading.duration_s
             self.end_s = self._sample_count / reading.signal.rate_hz
             results = self._hear(reading)
         else:
@@ -48,7 +55,7 @@ class Stretch:
                 self._first_frame_s = reading.offset_s
             self.end_s = reading.offset_s - self._first_frame_s
             results = self._see(Frame(reading.pixels, self.end_s), is_stopped=is_stopped)
-        self.clock.observe(self.end_s, arrived_at)
+        self.clock.observe(self.end_s, taken_at)
         return self._only_new(results)
 
     def finish(self) -> Iterator[Result]:

@@ -1,7 +1,8 @@
 """Holds a live stream's sample count against the clock, since drivers lose samples in silence.
 
 A block's lag is its arrival less the signal time so far. Delay comes and goes, so the least lag
-of each second is the true one. A step in that is lost samples; a slope is a wrong rate.
+of each second is the true one. A step in that is lost samples; a slope is a wrong rate. What
+a block lags by more is its age: it has waited in a pipe or a buffer.
 """
 
 import math
@@ -27,6 +28,13 @@ class _Second:
     longest_pause_s: float = 0.0
 
 
+@dataclass(frozen=True, slots=True)
+class _Held:
+    block: SampleBlock
+    at: float
+    lag_s: float
+
+
 class Timekeeper:
     """For one unbroken opening of a source. Times are monotonic, and come in as arguments."""
 
@@ -37,9 +45,12 @@ class Timekeeper:
         self._seconds: deque[_Second] = deque(maxlen=_SECONDS_KEPT)
         self._signal_s = 0.0
         self._heard_at: float | None = None
-        self._held: list[Mail] = []
-        self._held_at = self._on_time_lag_s = 0.0
-        self._trusted_from = -math.inf
+        self._held: list[_Held] = []
+        self._is_behind = False
+        self._true_lag_s = math.inf
+        self._slack_s = 0.0
+        self._after_loss = _Second(0.0)
+        """The lag with which the stream went on. Those from before it no longer count."""
         self._lag_growth = 0.0  # a slow source falls behind steadily, and that is no loss
         self._complaint: str | None = None
 
@@ -47,40 +58,63 @@ class Timekeeper:
         """A late block waits until it proves to be only late, so that no window spans a gap."""
         self._signal_s += block.duration_s
         lag_s, mail = at - self._signal_s, list[Mail]()
-        if not self._held:
-            self._held_at, self._on_time_lag_s = at, self._most_lag_s(block, at)
+        if not self._is_behind:
+            self._true_lag_s = self._expected_lag_s(at)
+            self._slack_s = max(_LEAST_LOSS_S, self._lump_s(), block.duration_s)
         if self._note(lag_s, at):
             self._judge_rate(block.signal.rate_hz)
             mail = [Gap("wrong_rate", self._complaint)] if self._complaint else []
         if self._complaint:
-            self._held = []
+            self._held, self._is_behind = [], False
             return mail
         if block.follows_gap:
             # A driver may tell of an overflow a block late, so what is held can follow it too.
-            unproven, self._trusted_from = self.overdue(math.inf), at
+            unproven = self.overdue(math.inf)
+            self._after_loss, self._is_behind = _Second(at, lag_s, at), False
             return [*unproven, Gap("overflow"), Arrival(block, at)]
-        self._held.append(Arrival(block, at))
-        if lag_s > self._on_time_lag_s:
+        self._held.append(_Held(block, at, lag_s))
+        self._is_behind = lag_s > self._true_lag_s + self._slack_s
+        if self._is_behind:
             return self.overdue(at)
-        mail, self._held = self._held, []
-        return mail
+        self._true_lag_s = min(self._true_lag_s, lag_s)
+        return self._release()
 
     def overdue(self, now: float) -> list[Mail]:
         """What has waited in vain for the stream to catch up."""
-        if not self._held or now < self._held_at + _CATCH_UP_S:
+        if not self._held or now < self._held[0].at + _CATCH_UP_S:
             return []
-        held, self._held, self._trusted_from = self._held, [], self._held_at
-        return [Gap("missing_samples"), *held]
+        # A backlog may be from before the loss or after it. It has no known age, so it is lost too.
+        backlog_count = self._backlog_count()
+        del self._held[:backlog_count]
+        if not self._held or (backlog_count and now < math.inf):
+            return [Gap("missing_samples")]  # and the stream may yet catch up
+        self._true_lag_s = min(each.lag_s for each in self._held)
+        at = self._held[0].at
+        self._after_loss, self._is_behind = _Second(at, self._true_lag_s, at), False
+        return [Gap("missing_samples"), *self._release()]
 
-    def _most_lag_s(self, block: SampleBlock, at: float) -> float:
-        recent = [each for each in list(self._seconds)[-3:] if each.lag_at >= self._trusted_from]
-        if not recent:
-            return math.inf
-        # A source that delivers in large lumps is as uneven as they are long.
-        lump_s = min(each.longest_pause_s for each in recent[:-1] or recent)
-        return min(e.lag_s + self._lag_growth * (at - e.lag_at) for e in recent) + max(
-            _LEAST_LOSS_S, lump_s, block.duration_s
-        )
+    def _release(self) -> list[Mail]:
+        held, self._held = self._held, []
+        return [Arrival(each.block, each.at, each.lag_s - self._true_lag_s) for each in held]
+
+    def _backlog_count(self) -> int:
+        """The held blocks up to the last that came faster than a sensor could have given it."""
+        least_lag_s, slack_s = math.inf, _LEAST_LOSS_S + self._lump_s()
+        for count, each in reversed(list(enumerate(self._held, 1))):
+            least_lag_s = min(least_lag_s, each.lag_s)
+            if each.lag_s + each.block.duration_s > least_lag_s + slack_s:
+                return count
+        return 0
+
+    def _expected_lag_s(self, at: float) -> float:
+        since = self._after_loss
+        trusted = [each for each in list(self._seconds)[-3:] if each.lag_at >= since.lag_at]
+        return min(e.lag_s + self._lag_growth * (at - e.lag_at) for e in [since, *trusted][-3:])
+
+    def _lump_s(self) -> float:
+        """A source that delivers in large lumps is as uneven as they are long."""
+        recent = list(self._seconds)[-4:]
+        return min((each.longest_pause_s for each in recent[:-1] or recent), default=0)
 
     def _note(self, lag_s: float, at: float) -> bool:
         """Whether this begins a new second."""

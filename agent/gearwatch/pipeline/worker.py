@@ -19,9 +19,8 @@ from gearwatch_models.decision import GATHERING
 from gearwatch_models.errors import GearwatchError, InputError
 from gearwatch_models.verdict import Decision, State, Verdict
 
-_STALE_S, _GATHERING_S = 3.0, 5.0
+_GATHERING_S = 5.0
 _INTERRUPTED = Decision(State.NO_SIGNAL, reason="the signal is interrupted too often to judge")
-_TOO_LATE = Decision(State.NO_SIGNAL, reason=PASSING_TROUBLES["too_slow"])
 _MOST_UNREPORTED_PIECES = 4096
 
 
@@ -36,6 +35,8 @@ class Report:
     cause: Cause | None = None
     pieces: list[Piece] = field(default_factory=list)
     """The readings since the last report. They travel with it, so a capture fits its alarm."""
+    taken_at: float | None = None
+    """When a live result's last sample was taken, on the monotonic clock."""
 
 
 class Worker:
@@ -93,50 +94,49 @@ class Worker:
             yield from self._receive(mail)
             return
         # The window that the resampler still holds must not follow the news of a silence.
-        silent_s = time.monotonic() - (self._heard_at or 0) if self._is_live else 0
-        if self._stretch and silent_s < self._setups[0].max_pause_s:
-            yield from self._reports(self._stretch, self._stretch.finish(), self._heard_at)
+        if self._stretch and not self._has_paused(time.monotonic()):
+            yield from self._reports(self._stretch, self._stretch.finish())
         if isinstance(mail, End):
             yield self._report(time.time(), mail)
         else:
             yield from self._break_off(mail)
 
+    def _has_paused(self, at: float) -> bool:
+        pause_s = at - (self._heard_at or at) if self._is_live else 0
+        return pause_s > self._setups[0].max_pause_s
+
     def _receive(self, arrival: Arrival) -> Iterator[Report]:
-        pause_s = arrival.at - (self._heard_at or arrival.at)
-        if self._is_live and pause_s > self._setups[0].max_pause_s:
+        if self._has_paused(arrival.at):
             yield from self._break_off(Gap("pauses"))
         self._heard_at = arrival.at
         stretch = self._stretch = self._stretch or Stretch(self._setups[0], is_live=self._is_live)
-        self.latest = arrival.reading
+        self.latest, taken_at = arrival.reading, arrival.at - arrival.age_s
         try:
             reading = self._setups[0].share_of(arrival.reading, self._speed.rpm)
-            results = stretch.push(reading, arrival.at, is_stopped=self.machine_is_stopped)
+            results = stretch.push(reading, taken_at, is_stopped=self.machine_is_stopped)
             end_s, unix_time = stretch.end_s, stretch.clock.unix_time(stretch.end_s)
             piece = Piece(reading, self._stretch_number, self._earlier_s + end_s, unix_time)
             self._pieces.append(piece)
-            yield from self._reports(stretch, results, arrival.at)
+            yield from self._reports(stretch, results)
         except InputError as error:
             yield from self._break_off(Gap.unusable(error))
 
-    def _reports(
-        self, stretch: Stretch, results: Iterable[Result], arrived_at: float | None
-    ) -> Iterator[Report]:
+    def _reports(self, stretch: Stretch, results: Iterable[Result]) -> Iterator[Report]:
         for result in results:
             self._standing_gap = None
             cause: Cause | None = None
             if isinstance(result, Verdict):
-                result, cause = self._vetted(result, arrived_at)
+                result, cause = self._vetted(result)
             unix_time = stretch.clock.unix_time(result.offset_s)
-            yield self._report(unix_time, result, self._earlier_s + result.offset_s, cause)
+            taken_at = stretch.taken_at(result.offset_s) if self._is_live else None
+            signal_s = self._earlier_s + result.offset_s
+            yield self._report(unix_time, result, signal_s, cause, taken_at)
 
-    def _vetted(self, verdict: Verdict, arrived_at: float | None) -> tuple[Verdict, Cause | None]:
-        """A sensor that answers too late, or is interrupted before it can ever decide, is deaf."""
+    def _vetted(self, verdict: Verdict) -> tuple[Verdict, Cause | None]:
+        """A sensor that is interrupted before it can ever decide is deaf."""
         said, interval_s = verdict.decision, self._setups[0].interval_s
         if said.state != State.NO_SIGNAL:
             self._gathering_count = self._gathering_count + 1 if said is GATHERING else 0
-        is_stale = self._is_live and time.monotonic() - (arrived_at or 0) > _STALE_S
-        if is_stale and said.state < State.NO_SIGNAL:
-            return replace(verdict, decision=_TOO_LATE), "too_slow"
         if said is GATHERING and self._gathering_count > max(_GATHERING_S / interval_s, 10):
             return replace(verdict, decision=_INTERRUPTED), "unusable"
         return verdict, None
@@ -165,7 +165,8 @@ class Worker:
         result: Result | End,
         signal_s: float | None = None,
         cause: Cause | None = None,
+        taken_at: float | None = None,
     ) -> Report:
         pieces = list(self._pieces)
         self._pieces.clear()
-        return Report(self, self._setups[0], unix_time, result, signal_s, cause, pieces)
+        return Report(self, self._setups[0], unix_time, result, signal_s, cause, pieces, taken_at)

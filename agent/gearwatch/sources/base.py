@@ -33,6 +33,7 @@ class SampleBlock:
 
 
 Reading = SampleBlock | Frame
+"""A live frame's `offset_s` is when it was taken, on the monotonic clock."""
 
 
 class SourceLostError(Exception):

@@ -1,8 +1,7 @@
 """A camera as a source."""
 
 import re
-import time
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -10,6 +9,7 @@ from gearwatch.config.section import Section, config_folder
 from gearwatch.config.sources import LIKE_AN_ADDRESS, CountOffset, CountScale, FrameRate
 from gearwatch.sources.driven import DRIVER_START_S, DrivenSource
 from gearwatch.sources.drivers.frame_picker import LOST_AFTER_S
+from gearwatch_models.arrays import Floats
 from gearwatch_models.thermal.cameras import RadiometricFormat, check_scale
 from gearwatch_models.thermal.frames import Frame
 from gearwatch_models.thermal.opencv import opencv
@@ -80,7 +80,6 @@ class CameraSource(DrivenSource):
             shape=(config.height_px, config.width_px) if config.width_px else None,
         )
         self._interval_s = 1 / config.rate_hz
-        self._created_at = time.monotonic()
         self._timeout_s = _FIRST_OPENING_S
 
     def open(self) -> None:
@@ -89,6 +88,6 @@ class CameraSource(DrivenSource):
         self._timeout_s = _LATER_OPENING_S
         super().open()
 
-    def convert(self, captured: Any) -> Frame:
+    def convert(self, captured: tuple[Floats, float]) -> Frame:
         self.silence_limit_s = self._interval_s + LOST_AFTER_S + 1
-        return Frame(captured, time.monotonic() - self._created_at)
+        return Frame(*captured)

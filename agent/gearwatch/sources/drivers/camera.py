@@ -27,6 +27,9 @@ _PIXEL_FORMATS = {"lepton": "Y16 ", "tc001": "YUYV", "y16": "Y16 "}
 # The driver takes the nearest size it has, which gives an 80 x 60 Lepton its telemetry too.
 _SHAPES = {"lepton": LEPTON_TELEMETRY_SHAPE, "tc001": TC001_SHAPE}
 
+Shot = tuple[Floats, float]
+"""Pixels, and when they came on the monotonic clock, which all processes share."""
+
 
 def capture(
     device: str,
@@ -36,7 +39,7 @@ def capture(
     offset_c: float | None,
     shape: tuple[int, int] | None,
     timeout_s: int,
-) -> Iterator[Floats]:
+) -> Iterator[Shot]:
     """A thread takes every frame from the driver, so that none grows old in its queue."""
     is_stream, is_colour = "://" in device, camera_format == "colour"
     if is_stream:
@@ -50,7 +53,7 @@ def capture(
 
     has_just_started = not (is_stream or is_colour)
     start_up_s = _RADIOMETRIC_START_UP_S if has_just_started else _VIDEO_START_UP_S
-    due: SimpleQueue[Floats] = SimpleQueue()
+    due: SimpleQueue[Shot] = SimpleQueue()
     picker = FramePicker(decode, start_up_s, rate_hz)
     # Never shut down: a read can block for good, and this process is ended from outside.
     reader = ThreadPoolExecutor(1).submit(_drain, camera, picker, due)
@@ -62,7 +65,7 @@ def capture(
     raise DeviceLostError("the camera is silent: it gives no frames, or was disconnected")
 
 
-def _drain(camera: Any, picker: FramePicker, due: "SimpleQueue[Floats]") -> None:
+def _drain(camera: Any, picker: FramePicker, due: "SimpleQueue[Shot]") -> None:
     cv2 = opencv()
     height, width = (
         int(camera.get(key)) for key in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
@@ -76,7 +79,7 @@ def _drain(camera: Any, picker: FramePicker, due: "SimpleQueue[Floats]") -> None
         if raw.dtype == np.uint8 and raw.size == 2 * height * width:
             raw = raw.reshape(height, width, 2)  # some OpenCVs give one row of bytes
         if (pixels := picker.pick(raw, now)) is not None and due.empty():
-            due.put(pixels)
+            due.put((pixels, now))
 
 
 def _rgb(raw: Floats) -> Floats:

@@ -31,6 +31,8 @@ class FramePicker:
 
     def wants(self, now: float) -> bool:
         """Of a frame that has just come. Decoding them all would cost more than the analysis."""
+        if now >= self._lost_at and now - self._heard_at > LOST_AFTER_S:
+            return False  # it may have queued up all that while, so the camera is opened anew
         if self._has_skipped and now - self._heard_at > _CHECK_EVERY_S:
             self._previous = None  # after a pause this may repeat the frame that was skipped
         self._heard_at = now
