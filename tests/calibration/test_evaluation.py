@@ -45,7 +45,7 @@ def test_the_figures_of_a_case_worked_by_hand(ect):
         found["published"][key] * 15 for key in ("right", "wrong", "unknown", "no_verdict")
     ]
     assert published == pytest.approx([10, 2, 2, 1], abs=1e-3)
-    assert found["missed_fault"] == pytest.approx(2 / 9, abs=1e-5)
+    assert found["missed_fault"] == 2 / 9, "rounding would hide one miss in many"
     assert found["untrained_classes"]["new"]["unknown"] == 0.75
     assert {k: n for k, n in found["confusion"]["miss"].items() if n} == {
         "healthy": 1,

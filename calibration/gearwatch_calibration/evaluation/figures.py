@@ -27,6 +27,7 @@ def figures(bundle: Bundle, trials: list[Trial]) -> dict[str, Any]:
     labels, origin = bundle.manifest.labels, bundle.manifest.origin
     judged = _judged(trials)
     known = [(truth, each) for truth, each in judged if truth in labels]
+    untrained = [(truth, each) for truth, each in judged if truth not in labels]
     learnt = set(bundle.witnesses.fingerprints.tolist())
     conditions = sorted({trial.entry.condition for trial in trials}, key=natural_order)
     return {
@@ -42,8 +43,8 @@ def figures(bundle: Bundle, trials: list[Trial]) -> dict[str, Any]:
         "false_alarms": _false_alarms(trials),
         "classes": {label: _class_figures(known, label) for label in labels},
         "untrained_classes": {
-            label: _published([pair for pair in judged if pair[0] == label])
-            for label in dict.fromkeys(truth for truth, _ in judged if truth not in labels)
+            label: _published([pair for pair in untrained if pair[0] == label])
+            for label in dict(untrained)
         },
         "confusion": _confusion(judged, labels),
         "conditions": {
@@ -59,7 +60,7 @@ def figures(bundle: Bundle, trials: list[Trial]) -> dict[str, Any]:
         "novelty": {
             "edges": _NOVELTY_EDGES.round(2).tolist(),
             "trained": _novelty_counts(known),
-            "untrained": _novelty_counts([pair for pair in judged if pair[0] not in labels]),
+            "untrained": _novelty_counts(untrained),
         },
     }
 
@@ -74,7 +75,7 @@ def _judged(trials: Iterable[Trial], noise: float | None = None) -> Judged:
 
 def _share(flags: Iterable[bool]) -> float | None:
     counts = Counter(flags)
-    return round(counts[True] / counts.total(), 5) if counts else None
+    return counts[True] / counts.total() if counts else None
 
 
 def _overview(judged: Judged, labels: tuple[str, ...]) -> dict[str, Any]:
