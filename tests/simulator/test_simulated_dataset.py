@@ -79,13 +79,12 @@ def test_existing_files_are_left_alone(tmp_path):
         write_dataset(tmp_path, seed=0)
     with pytest.raises(InputError, match="is a file"):
         write_dataset(notes, seed=0)
-    with pytest.raises(GearwatchError, match="Cannot write"):
+    with pytest.raises(GearwatchError, match="cannot write"):
         write_dataset(notes / "data", seed=0)
     assert set(tmp_path.rglob("*")) == {notes.parent, notes}
 
 
-@pytest.mark.parametrize("options", [{"seed": -1}, {"seed": 0, "seconds": float("nan")}])
-def test_bad_options_are_refused_before_anything_is_written(tmp_path, options):
+def test_a_bad_length_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(InputError):
-        write_dataset(tmp_path, **options)
+        write_dataset(tmp_path, seed=0, seconds=float("nan"))
     assert not list(tmp_path.iterdir())

@@ -8,6 +8,12 @@ from gearwatch.payloads import utc_text
 Kind = Literal["fault", "unknown", "limit", "lost"]
 
 AlarmState = Literal["normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"]
+What = Literal[
+    "raised", "renamed", "cleared", "acknowledged", "reset", "shelved", "unshelved",
+    "suppressed", "unsuppressed", "removed", "restated",
+]  # fmt: skip
+
+_CLOCK_SLACK_S = 60
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,7 @@ class Period:
 
     def covers(self, now: float) -> bool:
         """A clock that reads earlier than the start has been lost. Then silence must not go on."""
-        return self.since - 60 <= now < self.until
+        return self.since - _CLOCK_SLACK_S <= now < self.until
 
     def shifted(self, step_s: float) -> "Period":
         return Period(self.since + step_s, self.until + step_s)
@@ -86,5 +92,5 @@ class Act:
 @dataclass(frozen=True)
 class Change:
     alarm: Alarm
-    what: str
+    what: What
     act: Act

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from gearwatch.alarms.alarm import Act, Alarm, AlarmState, Change, Period
+from gearwatch.alarms.alarm import Act, Alarm, AlarmState, Change, Period, What
 from gearwatch.alarms.condition import Condition
 from gearwatch.alarms.rules import LimitRule, Rule
 from gearwatch.payloads import file_stamp
@@ -153,7 +153,7 @@ class Panel:
         )
         return self._put(raised, "raised", Act(unix_time))
 
-    def _put(self, alarm: Alarm, what: str, act: Act) -> Change:
+    def _put(self, alarm: Alarm, what: What, act: Act) -> Change:
         self.alarms[alarm.id] = alarm
         return Change(alarm, what, act)
 

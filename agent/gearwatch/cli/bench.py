@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gearwatch.cli.build import CacheDir
-from gearwatch.cli.options import Json, reads_files
+from gearwatch.cli.options import BundlePath, Json, reads_files
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @reads_files(without=("counts", "config", "rpm"))
 def bench(
     options: "ReadOptions",
-    bundle: Annotated[Path, typer.Argument(help="The model.")],
+    bundle: BundlePath,
     data: Annotated[
         Path | None, typer.Option(help="Labelled data on which to compare decisions with FP32's.")
     ] = None,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gearwatch.cli.options import BundlePath
 from gearwatch.cli.terminal import complain, say
 
 CacheDir = Annotated[
@@ -13,9 +14,7 @@ CacheDir = Annotated[
 ]
 
 
-def build(
-    bundle: Annotated[Path, typer.Argument(help="The model.")], cache_dir: CacheDir = None
-) -> None:
+def build(bundle: BundlePath, cache_dir: CacheDir = None) -> None:
     """Build and check a model's TensorRT engines, so that the agent need not."""
     from gearwatch_models.bundle import load_bundle
     from gearwatch_models.runtimes.base import RuntimeFailedError

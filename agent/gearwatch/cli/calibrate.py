@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gearwatch.cli.live import Config, listen_and_show
+from gearwatch.cli.live import Config, listen_and_show, load_machine
 from gearwatch.cli.options import positive
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError, InputError, blamed_on
@@ -35,13 +35,12 @@ def calibrate(
     from gearwatch.commissioning.listening import agent_for, chosen_sensors
     from gearwatch.commissioning.sampler import Sampler
     from gearwatch.commissioning.shaker import measure_tone
-    from gearwatch.config.load import load_config
     from gearwatch_calibration.recordings.words import STANDARD_GRAVITY_M_S2
 
     if g and m_s2:
         raise InputError("give --g or --m-s2, not both")
     reference_g = m_s2 / STANDARD_GRAVITY_M_S2 if m_s2 else g or 1
-    machine = load_config(config, needs_models=False, needs_broker=False)
+    machine = load_machine(config)
     chosen = chosen_sensors(machine, [sensor] if sensor else None)
     names = [name for name in chosen if machine.sensors[name].type == "vibration"]
     if len(names) != 1:
@@ -50,7 +49,7 @@ def calibrate(
         )
     name, own = names[0], machine.sensors[names[0]]
     sampler = Sampler(name, own, _SECONDS)
-    listen_and_show(machine, agent_for(machine, config), {name: sampler}, _SECONDS, log_every_s=2)
+    listen_and_show(machine, agent_for(machine, config), {name: sampler}, _SECONDS)
     with blamed_on(name):
         if sampler.failure or not sampler.pieces():
             raise GearwatchError(sampler.failure or "no data came")
@@ -69,10 +68,8 @@ def calibrate(
     else:
         line = f"scale_g: {scale_g:.5g}"
     say(f"Put this into its `source` in {config}, and leave the gain as it is:\n  {line}")
-    for remark in _comparison(
-        signal.scale_g, scale_g, has_model=bool(own.model and own.model.exists())
-    ):
-        say(remark)
+    has_model = bool(own.model and own.model.exists())
+    say("\n".join(_comparison(signal.scale_g, scale_g, has_model=has_model)))
 
 
 def _comparison(present_g: float | None, measured_g: float, *, has_model: bool) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gearwatch.cli.live import Config, listen_and_show
+from gearwatch.cli.live import Config, listen_and_show, load_machine
 from gearwatch.cli.options import positive
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError
@@ -25,19 +25,16 @@ def check(
     ] = 7,
 ) -> None:
     """Test the file, devices, signal, models and broker, with a remedy for each failure."""
-    from gearwatch.commissioning.next_steps import way_to_run
-    from gearwatch.config.load import load_config
+    from gearwatch.commissioning.next_steps import NEXT, way_to_run
 
-    machine, grades = load_config(config, needs_models=False, needs_broker=False), []
+    machine, grades = load_machine(config), []
     for finding in _findings(machine, config, seconds):
         grades.append(finding.grade)
         say(finding)
     if failure_count := grades.count("FAIL"):
         raise GearwatchError(f"{failure_count} check(s) failed")
     if "next" in grades:
-        say(
-            "\n".join(["Next, with the machine running and healthy:", *way_to_run(machine, config)])
-        )
+        say("\n".join([NEXT, *way_to_run(machine, config)]))
 
 
 def _findings(machine: "MachineConfig", path: Path, seconds: float) -> Iterator["Finding"]:
@@ -55,7 +52,7 @@ def _findings(machine: "MachineConfig", path: Path, seconds: float) -> Iterator[
     yield from state_findings(machine, agent)
     yield broker_finding(path, agent)
     samplers = {name: Sampler(name, each, seconds) for name, each in machine.sensors.items()}
-    listen_and_show(machine, agent, samplers, seconds, log_every_s=2)
+    listen_and_show(machine, agent, samplers, seconds)
     is_new = not agent and not os.path.exists(state_folder(machine) / HISTORY_NAME)  # noqa: PTH110 (Path's can raise)
     for sampler in samplers.values():
         yield from signal_findings(sampler, machine)

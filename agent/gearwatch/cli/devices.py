@@ -8,6 +8,7 @@ from gearwatch.cli.options import Json
 from gearwatch.cli.terminal import say
 
 _HEADINGS = {"soundcard": "Sound cards", "daq": "DAQs", "camera": "Cameras"}
+_NO_DAQ_LIBRARY = "(only a DAQ needs libuldaq: docs/vibration.md)"
 
 
 def devices(as_json: Json = False) -> None:
@@ -34,9 +35,4 @@ def devices(as_json: Json = False) -> None:
         for each in in_use:
             say(f"  {each['device']}: held by the agent for {each['machine']}, as {each['sensor']}")
         for problem in found.problems[kind]:
-            is_optional = problem.startswith("a DAQ needs")
-            say(
-                "  (only a DAQ needs libuldaq: docs/vibration.md)"
-                if is_optional
-                else f"  {problem}"
-            )
+            say(f"  {_NO_DAQ_LIBRARY if problem.startswith('a DAQ needs') else problem}")

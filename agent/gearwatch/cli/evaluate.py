@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gearwatch.cli.options import Data, Json, reads_files, require_writable
+from gearwatch.cli.options import BundlePath, Data, Json, reads_files, require_writable
 from gearwatch.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @reads_files()
 def evaluate(
     options: "ReadOptions",
-    bundle: Annotated[Path, typer.Argument(help="The model.")],
+    bundle: BundlePath,
     data: Data,
     report: Annotated[
         Path | None,

@@ -10,6 +10,8 @@ import typer
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import InputError
 
+_NONE_FOUND = "None was found: plug it in and see `gearwatch devices`, or try `init --simulator`"
+
 
 def init(
     path: Annotated[
@@ -43,7 +45,7 @@ def init(
 ) -> None:
     """Write a commented starter file from the devices that are plugged in."""
     from gearwatch.commissioning import starter
-    from gearwatch.commissioning.next_steps import command, way_to_run
+    from gearwatch.commissioning.next_steps import NEXT, command, way_to_run
     from gearwatch.commissioning.offers import Offer, offers_of
     from gearwatch.sources.devices import list_devices
 
@@ -70,19 +72,15 @@ def init(
     say(f"Wrote {path}")
     if chosen is starter.UNDECIDED:
         say(f"housing: no device is the obvious one. Put a `source` into {path}")
-        for line in [each.line for each in others if each.source["type"] != "camera"] or [
-            "None was found: plug it in and see `gearwatch devices`, or try `init --simulator`",
-            *problems,
-        ]:
-            say(f"  {line}")
+        lines = [each.line for each in others if not each.is_camera] or [_NONE_FOUND, *problems]
+        say("\n".join(f"  {line}" for line in lines))
     else:
         say(f"housing: {chosen.source.get('device', 'simulator')} ({chosen.about})")
     if seeing:
         say(f"camera: {seeing.about}")
     elif offers["camera"]:
         say("No camera is the obvious one: see `gearwatch devices`, and --camera")
-    say("Next, with the machine running and healthy:")
-    say("\n".join([command("check", path), *way_to_run(config, path)]))
+    say("\n".join([NEXT, command("check", path), *way_to_run(config, path)]))
 
 
 def _numbers(channels: str | None) -> list[int] | None:

@@ -16,12 +16,19 @@ if TYPE_CHECKING:
 Config = Annotated[Path, typer.Argument(help="The machine's YAML file.")]
 
 
+def load_machine(path: Path) -> "MachineConfig":
+    """Its models may be yet to learn, and its broker's secrets for the service alone."""
+    from gearwatch.config.load import load_config
+
+    return load_config(path, needs_models=False, needs_broker=False)
+
+
 def listen_and_show(
     machine: "MachineConfig",
     agent: "RunningAgent | None",
     listeners: Mapping[str, "Listener"],
     seconds: float,
-    log_every_s: float,
+    log_every_s: float = 2,
 ) -> None:
     """Ctrl-C ends the listening early, and the command goes on with what it has."""
     from gearwatch.cli.meter import meter

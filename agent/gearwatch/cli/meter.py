@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.live import Live
@@ -45,12 +45,8 @@ def meter(
             console.print("\n".join(lines), soft_wrap=True)
 
     live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
-    if console.is_terminal:
-        live.start()
-    try:
+    with live if console.is_terminal else nullcontext():
         yield update
-    finally:
-        live.stop()
 
 
 def _levels(news: News, *, with_bar: bool) -> list[str]:

@@ -1,4 +1,4 @@
-"""Options that every command that reads recordings has."""
+"""Options that several commands have, above all those that read recordings."""
 
 import math
 from collections.abc import Callable
@@ -43,7 +43,7 @@ Scale = Annotated[
         metavar="G", callback=positive, help="Acceleration in g at a value of 1, if not stated."
     ),
 ]
-Config = Annotated[
+Geometry = Annotated[
     Path | None,
     typer.Option(metavar="YAML", help="The machine's file, for its gears, bearings and speed."),
 ]
@@ -73,6 +73,7 @@ RuntimeName = Enum("RuntimeName", {name: name for name in RUNTIMES}, type=str)  
 Runtime = Annotated[
     RuntimeName, typer.Option(help="A GPU's first use waits for an engine's build.")
 ]
+BundlePath = Annotated[Path, typer.Argument(help="The model.")]
 Data = Annotated[Path, typer.Argument(help="A folder with a subfolder per label, or a manifest.")]
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="The .gwm file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -87,7 +88,7 @@ def read_options(
     scale: Scale = None,
     decimal: Decimal = None,
     counts: Counts = None,
-    config: Config = None,
+    config: Geometry = None,
     rpm: Rpm = None,
 ) -> "ReadOptions":
     from gearwatch_calibration.recordings.recording import ReadOptions

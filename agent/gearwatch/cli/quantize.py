@@ -1,11 +1,8 @@
 """`gearwatch quantize`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from gearwatch.cli.options import Data, Out, reads_files, require_writable
+from gearwatch.cli.options import BundlePath, Data, Out, reads_files, require_writable
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError
 
@@ -14,12 +11,7 @@ if TYPE_CHECKING:
 
 
 @reads_files(without=("counts", "rpm"))
-def quantize(
-    options: "ReadOptions",
-    bundle: Annotated[Path, typer.Argument(help="The model.")],
-    data: Data,
-    out: Out,
-) -> None:
+def quantize(options: "ReadOptions", bundle: BundlePath, data: Data, out: Out) -> None:
     """Add INT8 for TensorRT, and FP16 if it is missing, where they decide as FP32 does."""
     try:
         from gearwatch_calibration.precision.reduce import with_fp16, with_int8

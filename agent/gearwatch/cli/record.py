@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gearwatch.cli.live import Config, listen_and_show
+from gearwatch.cli.live import Config, listen_and_show, load_machine
 from gearwatch.cli.options import positive
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import GearwatchError, InputError
@@ -46,12 +46,8 @@ def record(
     from gearwatch.commissioning.listening import agent_for, chosen_sensors
     from gearwatch.commissioning.next_steps import set_of
     from gearwatch.commissioning.recorder import Recorder
-    from gearwatch.config.load import load_config
 
-    machine, labelling = (
-        load_config(config, needs_models=False, needs_broker=False),
-        Labelling(label, rpm, condition, assembly),
-    )
+    machine, labelling = load_machine(config), Labelling(label, rpm, condition, assembly)
     recorders = {}
     for name in chosen_sensors(machine, sensor):
         folder = set_of(machine, out, name)
@@ -59,9 +55,10 @@ def record(
         data = DataSet(folder, labelling)
         make_writable_folder(folder)
         recorders[name] = Recorder(name, machine, data, seconds, _tell)
-    shaking = [each for each in recorders.values() if each.config.type == "vibration"]
+    accelerometers = [each for each in recorders.values() if each.config.type == "vibration"]
     for each in recorders.values():
-        each.speed_from = shaking[0] if shaking and each not in shaking else each
+        if accelerometers and each.config.type == "thermal":
+            each.speed_from = accelerometers[0]
     with ExitStack() as at_the_end:
         for each in recorders.values():
             at_the_end.callback(each.finish)

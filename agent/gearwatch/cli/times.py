@@ -32,5 +32,5 @@ def moment(text: str) -> float:
 
 
 def local_text(utc_text: str) -> str:
-    local = datetime.fromisoformat(utc_text.replace("Z", "+00:00")).astimezone()
+    local = datetime.fromtimestamp(moment(utc_text)).astimezone()
     return local.strftime("%Y-%m-%d %H:%M:%S %Z")

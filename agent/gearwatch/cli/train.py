@@ -86,13 +86,9 @@ def mspnet(
         from gearwatch_models.manifest import Crop
 
     crop = Crop(region=_box("--region", region), ambient=_box("--ambient", ambient))
+    job = Job(data, preset.value, seed, epochs)
     with training_progress() as progress:
-        bundle = train_mspnet(
-            Job(data, preset.value, seed, epochs),
-            crop,
-            picture_options(counts),
-            progress,
-        )
+        bundle = train_mspnet(job, crop, picture_options(counts), progress)
     save_and_describe(bundle, out)
 
 

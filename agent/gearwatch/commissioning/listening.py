@@ -53,8 +53,12 @@ class Listener(ABC):
     def take(self, piece: Piece) -> None: ...
 
     @property
+    def wants_more(self) -> bool:
+        return not self.has_enough and self.failure is None
+
+    @property
     def is_done(self) -> bool:
-        return self.has_enough or self.latest.is_last or self.failure is not None
+        return not self.wants_more or self.latest.is_last
 
     def hear(self, news: News) -> None:
         self.latest, self.last_heard = news, news if news.pieces else self.last_heard
@@ -63,17 +67,13 @@ class Listener(ABC):
             # One file that follows another in a replay has only this mark.
             self._break_count += getattr(piece.reading, "follows_gap", False)
             piece = replace(piece, stretch=piece.stretch + self._break_count)
-            if not self.is_over and (begun := self._after_silence(piece)):
+            if self.wants_more and (begun := self._after_silence(piece)):
                 self.take(begun)
         if news.loss and not self._loss and not self._has_begun:
             self._heard_at = time.monotonic()
         self._loss = news.loss or self._loss
-        if news.is_last and not self.is_over:
+        if news.is_last and self.wants_more:
             self.failure = news.loss or (None if self._has_begun else "it holds only silence")
-
-    @property
-    def is_over(self) -> bool:
-        return self.has_enough or self.failure is not None
 
     def mind_the_time(self) -> None:
         patience_s = _NO_DATA_S + self._own_delay_s()

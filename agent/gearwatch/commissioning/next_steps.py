@@ -5,8 +5,9 @@ from pathlib import Path
 
 from gearwatch.config.machine import MachineConfig
 
-FIRST_DATA = Path("data")
+_FIRST_DATA = Path("data")
 BY_SENSOR = "by-sensor"
+NEXT = "Next, with the machine running and healthy:"
 
 
 def first_model_name(machine: str, sensor: str) -> str:
@@ -48,7 +49,7 @@ def way_to_run(config: MachineConfig, path: Path) -> list[str]:
         if each.type == "vibration" and each.model and not each.model.exists()
     ]
     return [
-        *[command("record", path, "--label", "healthy", "--out", FIRST_DATA)] * bool(unlearnt),
-        *(learning(config, path, FIRST_DATA, name, "baseline") for name in unlearnt),
+        *[command("record", path, "--label", "healthy", "--out", _FIRST_DATA)] * bool(unlearnt),
+        *(learning(config, path, _FIRST_DATA, name, "baseline") for name in unlearnt),
         command("run", path),
     ]

@@ -30,6 +30,10 @@ class Offer:
     """What the device itself says that its samples are in."""
 
     @property
+    def is_camera(self) -> bool:
+        return bool(self.source["type"] == "camera")
+
+    @property
     def line(self) -> str:
         return f"source: {as_yaml(self.source)}"
 

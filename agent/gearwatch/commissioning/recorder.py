@@ -29,11 +29,9 @@ _LONGEST_FILE_S, _LARGEST_FILE_BYTES = 600, 2**30
 # Where much is left out, the rest is no fair sample of the machine.
 _MOST_LEFT_OUT_S, _MOST_LEFT_OUT_SHARE = 5.0, 0.1
 _STEADY_SHARE = 0.035
+_ROUNDING_S = 1e-6
 _STOPPED, _BROKEN_UP = "the shaft's speed is zero", "too little came between breaks"
-_REMEDIES = REMEDIES | {
-    _STOPPED: "Start the machine, or give --rpm if the speed is read wrongly",
-    _BROKEN_UP: "See `gearwatch check`",
-}
+_REMEDIES = REMEDIES | {_STOPPED: "Start the machine, or give --rpm if the speed is read wrongly"}
 
 
 class Recorder(Listener):
@@ -71,7 +69,7 @@ class Recorder(Listener):
 
     @property
     def has_enough(self) -> bool:
-        return self._missing_s() < 1e-6
+        return self._missing_s() < _ROUNDING_S
 
     def take(self, piece: Piece) -> None:
         reading = piece.reading
@@ -94,7 +92,7 @@ class Recorder(Listener):
             return
         file.close()
         # The first frames come before a speed does.
-        if seconds < self._shortest_s - 1e-6 or (not speeds_rpm and self._standstill()):
+        if seconds < self._shortest_s - _ROUNDING_S or (not speeds_rpm and self._standstill()):
             file.path.unlink()
             self._left_out_s[_BROKEN_UP] += seconds
             return
@@ -150,7 +148,7 @@ class Recorder(Listener):
 
     def _take_samples(self, piece: Piece) -> None:
         self._unjudged.append(piece)
-        if sum(each.duration_s for each in self._unjudged) < JUDGED_S - 1e-6:
+        if sum(each.duration_s for each in self._unjudged) < JUDGED_S - _ROUNDING_S:
             return
         samples, signal = joined(self._unjudged)
         length, start = int(JUDGED_S * signal.rate_hz), 0
@@ -160,7 +158,7 @@ class Recorder(Listener):
             block = SampleBlock(samples[start:stop], signal)
             return Piece(block, piece.stretch, piece.end_s - early_s, piece.unix_time - early_s)
 
-        while start + length <= len(samples) and not self.is_over:
+        while start + length <= len(samples) and self.wants_more:
             defect = find_defect(samples[start : start + length].T, signal.full_scale)
             if defect := defect or self._standstill():
                 self._leave_out(defect, JUDGED_S)

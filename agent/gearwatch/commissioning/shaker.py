@@ -12,7 +12,7 @@ from gearwatch_models.errors import GearwatchError
 from gearwatch_models.vibration.checks import CLIPPING
 from gearwatch_models.vibration.windows import SignalFormat
 
-FEWEST_SECONDS = 3
+_FEWEST_SECONDS = 3
 _MOST_OFF_FREQUENCY, _MOST_SPREAD, _MOST_DISTORTION, _MOST_NOISE = 0.02, 0.02, 0.05, 0.3
 _LEAST_CLIPPED_DISTORTION = 0.002
 _HARMONICS = range(2, 6)
@@ -33,15 +33,15 @@ def measure_tone(samples: Floats, signal: SignalFormat, expected_hz: float) -> T
     rate_hz, second = signal.rate_hz, round(signal.rate_hz)
     if expected_hz > 0.4 * rate_hz:
         raise GearwatchError(f"{expected_hz:g} Hz is too high for a rate of {rate_hz:g} Hz")
-    if (count := len(samples) // second) < FEWEST_SECONDS:
-        raise GearwatchError(f"that takes {FEWEST_SECONDS} s of signal without a gap. Try again")
+    if (count := len(samples) // second) < _FEWEST_SECONDS:
+        raise GearwatchError(f"that takes {_FEWEST_SECONDS} s of signal without a gap. Try again")
     samples, width_hz = samples[-count * second :], _MOST_OFF_FREQUENCY * expected_hz
     column = int(
         np.argmax([Powers(e, rate_hz).around(expected_hz, width_hz).sum() for e in samples.T])
     )
     channel = samples[:, column]
     defects = set(filter(None, defects_in(channel, signal)))
-    for defect in sorted(defects - {CLIPPING}):
+    if defect := min(defects - {CLIPPING}, default=None):
         raise GearwatchError(f"{defect}. {REMEDIES[defect]}")
 
     seconds = [Powers(each, rate_hz) for each in channel.reshape(count, second)]

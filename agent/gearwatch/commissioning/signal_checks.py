@@ -37,33 +37,25 @@ _LOSS_REMEDIES = {
 }
 
 
-def loss_remedy(source_type: str) -> str:
-    return _LOSS_REMEDIES.get(source_type, "Check its `source`")
-
-
 def signal_findings(sampler: Sampler, config: MachineConfig) -> Iterator[Finding]:
     name, pieces, source = sampler.name, sampler.pieces(), sampler.config.source
+    loss_remedy = _LOSS_REMEDIES.get(source.type, "Check its `source`")
     if sampler.failure or not pieces:
-        yield Finding("FAIL", name, sampler.failure or "no data came", loss_remedy(source.type))
+        yield Finding("FAIL", name, sampler.failure or "no data came", loss_remedy)
     elif sampler.config.type == "thermal":
         yield _frames(sampler, pieces)
     elif sum(each.duration_s for each in pieces) < 1:
-        yield Finding("FAIL", name, "not one second came without a gap", loss_remedy(source.type))
+        yield Finding("FAIL", name, "not one second came without a gap", loss_remedy)
     else:
         samples, signal = joined(pieces)
         yield from _stream(sampler, signal)
         numbers = getattr(source, "channels", None) or range(1, signal.channel_count + 1)
-        is_sound = True
-        for number, channel, levels in zip(
-            numbers, samples.T, levels_of(samples, signal), strict=True
-        ):
-            for finding in _channel(
-                f"{name} channel {number}", channel, levels, sampler.latest.rpm
-            ):
-                is_sound &= finding.grade != "FAIL"
-                yield finding
-        if is_sound:
-            yield from _speed(f"{name} speed", samples, signal, sampler.latest.rpm, config)
+        rpm, found = sampler.latest.rpm, list[Finding]()
+        for number, own, levels in zip(numbers, samples.T, levels_of(samples, signal), strict=True):
+            found += _channel(f"{name} channel {number}", own, levels, rpm)
+        yield from found
+        if all(each.grade != "FAIL" for each in found):
+            yield from _speed(f"{name} speed", samples, signal, rpm, config)
 
 
 def _frames(sampler: Sampler, pieces: list[Piece]) -> Finding:
@@ -97,7 +89,8 @@ def _stream(sampler: Sampler, signal: SignalFormat) -> Iterator[Finding]:
 def _channel(subject: str, channel: Floats, levels: Levels, rpm: float | None) -> Iterator[Finding]:
     signal = levels.signal
     defects = defects_in(channel, signal)
-    for defect, count in Counter(filter(None, defects)).most_common(1):
+    if any(defects):
+        ((defect, count),) = Counter(filter(None, defects)).most_common(1)
         text = f"{defect}, {count / len(defects):.0%} of the time ({levels})"
         yield Finding("FAIL", subject, text, REMEDIES[defect])
         return

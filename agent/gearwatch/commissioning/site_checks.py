@@ -16,7 +16,7 @@ from gearwatch.store.folder import state_folder
 from gearwatch_models.errors import InputError
 
 _SUBJECT = "state folder"
-_AS_ROOT = "Correct `mqtt`, or check as a user who may read its secrets"
+_SECRETS_REMEDY = "Correct `mqtt`, or check as a user who may read its secrets"
 _FEW_MESSAGES = 20
 
 
@@ -69,8 +69,9 @@ def broker_finding(path: Path, agent: RunningAgent | None) -> Finding:
         config = load_config(path, needs_models=False)
     except InputError as error:
         if agent and agent.ask("state")["status"]["counters"]["messages_waiting"] < _FEW_MESSAGES:
-            return Finding("note", "broker", f"takes the agent's messages, but: {error}", _AS_ROOT)
-        return Finding("FAIL", "broker", str(error), _AS_ROOT)
+            text = f"takes the agent's messages, but: {error}"
+            return Finding("note", "broker", text, _SECRETS_REMEDY)
+        return Finding("FAIL", "broker", str(error), _SECRETS_REMEDY)
     subject = f"broker {config.mqtt.address}"
     if trouble := try_broker(config.mqtt, config.machine):
         return Finding("FAIL", subject, trouble.cause, trouble.remedy)

@@ -72,7 +72,7 @@ class Starter:
         remarks = []
         if source["type"] == "simulator":
             remarks.append("To break it, add to the source: script: [{at_s: 20, fault: outer}]")
-        elif chosen.source["device"] == UNDECIDED.source["device"]:
+        elif source["device"] == UNDECIDED.source["device"]:
             remarks.append(
                 "No device was chosen. Replace this source with one from `gearwatch devices`."
             )
@@ -80,14 +80,13 @@ class Starter:
             remarks.append("An IEPE sensor gives only noise until its input is in `iepe_channels`.")
         if chosen.unit != "g" and "sensitivity_mv_g" not in source:
             remarks.append("For g and mm/s, add `sensitivity_mv_g` or run `gearwatch calibrate`.")
-        others = [each for each in self.others if each.source["type"] != "camera"]
         return [
             "  housing:",
             "    type: vibration",
             f"    model: {self._model('housing')}    # `gearwatch baseline` writes it",
             *(f"    # {each}" for each in remarks),
             f"    {chosen.line}",
-            *_choices(others),
+            *(f"    # or {each.line}" for each in self.others if not each.is_camera),
             "    # Passing a limit on an indicator is a fault too. With a scale: velocity_mm_s.",
             "    # limits: {kurtosis: 8, crest_factor: 10}",
         ]
@@ -102,15 +101,11 @@ class Starter:
             "                       # which must not hold back the machine's verdict",
             f"    # After `gearwatch train mspnet`, add model: {self._model('camera')}",
             f"    {self.camera.line}",
-            *_choices([each for each in self.others if each.source["type"] == "camera"]),
+            *(f"    # or {each.line}" for each in self.others if each.is_camera),
         ]
 
     def _model(self, sensor: str) -> str:
         return as_yaml(first_model_name(self.machine, sensor))
-
-
-def _choices(offers: list[Offer]) -> list[str]:
-    return [f"    # or {each.line}" for each in offers]
 
 
 def choose_accelerometer(offers: list[Offer], wanted: str | None) -> Offer:

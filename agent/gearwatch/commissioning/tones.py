@@ -49,14 +49,11 @@ def find_hum(channel: Floats, rate_hz: float) -> Hum | None:
         lines = {}
         for hz in range(mains_hz, mains_hz * _MAINS_HARMONICS + 1, mains_hz):
             line = powers.around(hz, _MAINS_DRIFT * hz)
-            if hz < rate_hz / 2 and line.max() > _OVER_FLOOR * np.median(
-                powers.around(hz, _FLOOR_HZ)
-            ):
+            nearby = powers.around(hz, _FLOOR_HZ)
+            if hz < rate_hz / 2 and line.max() > _OVER_FLOOR * np.median(nearby):
                 lines[hz] = float(line.sum())
         share = sum(lines.values()) / powers.total
-        if (
-            share >= _LEAST_HUM_SHARE
-            and lines.get(mains_hz, 0) >= _LEAST_MAINS_SHARE * powers.total
-        ):
+        mains_share = lines.get(mains_hz, 0) / powers.total
+        if share >= _LEAST_HUM_SHARE and mains_share >= _LEAST_MAINS_SHARE:
             found.append(Hum(mains_hz, len(lines) - 1, share))
     return max(found, key=lambda hum: hum.share, default=None)

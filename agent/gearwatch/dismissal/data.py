@@ -51,7 +51,8 @@ class Destination:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"cannot write to {folder}. Give another folder with --data")
         self._owner = nearest.stat()
-        suffixes, self._set = suffixes_for(bundle.manifest), DataSet(folder, Labelling(HEALTHY))
+        self._data_set = DataSet(folder, Labelling(HEALTHY))
+        suffixes = suffixes_for(bundle.manifest)
         self._files = [each for each in folder.glob("[!.]*") if is_recording(each, suffixes)]
         # A plain folder of healthy recordings must stay one, or the others would lack a label.
         self._is_plain = bool(self._files) and not manifest_in(folder).exists()
@@ -59,7 +60,7 @@ class Destination:
             return
         self._files = all_files_under(folder, suffixes)
         simulated = notes.source == "simulated"
-        self._set.require_no_rival(
+        self._data_set.require_no_rival(
             notes.machine, notes.sensor, sample.suffix, simulated=simulated, option="--data"
         )
 
@@ -71,7 +72,7 @@ class Destination:
     def add(self, recordings: dict[Path, Notes]) -> list[Path]:
         """Gives the copies that were not there yet."""
         present = {(n.event, n.sensor, n.time) for path in self._files if (n := read_notes(path))}
-        existed = {each for each in self.folder.absolute().parents if each.exists()}
+        existed = set(filter(Path.exists, self.folder.absolute().parents))
         added = [
             self._copy(path, notes.model_copy(update={"label": HEALTHY}))
             for path, notes in recordings.items()
@@ -79,14 +80,13 @@ class Destination:
         ]
         for path in added if os.geteuid() == 0 else ():  # under sudo the data stays its owner's
             folders = set(path.absolute().parents) - existed
-            for each in filter(
-                Path.exists, (path, notes_path(path), manifest_in(self.folder), *folders)
-            ):
+            written = (path, notes_path(path), manifest_in(self.folder), *folders)
+            for each in filter(Path.exists, written):
                 os.chown(each, self._owner.st_uid, self._owner.st_gid)
         return added
 
     def _copy(self, source: Path, notes: Notes) -> Path:
-        make_writable_folder(self._set.folder)
+        make_writable_folder(self.folder)
         if self._is_plain:
             path = self.folder / f"{notes.event}-{source.name}"
             write_notes(path, notes)
@@ -96,6 +96,6 @@ class Destination:
         draft = self.folder / f".{notes.event}{source.suffix}"
         try:
             shutil.copyfile(source, draft)
-            return self._set.file(draft, notes, time.time())
+            return self._data_set.file(draft, notes, time.time())
         finally:
             draft.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from gearwatch.alarms.rules import LimitRule, rules_for
 from gearwatch.config.machine import MachineConfig
 from gearwatch.control.client import RunningAgent
 from gearwatch.store.folder import folder_of_a_stopped_agent
+from gearwatch.store.recordings import SUFFIXES
 from gearwatch_calibration.recordings.notes import Notes, read_notes
 from gearwatch_models.errors import InputError
 
@@ -30,11 +31,8 @@ class Event:
 
     def recordings(self) -> dict[Path, Notes]:
         """Those of the alarm's own sensor."""
-        return {
-            path: notes
-            for path, notes in _noted(self.folder).items()
-            if notes.sensor == self.sensor
-        }
+        noted = _noted(self.folder)
+        return {path: notes for path, notes in noted.items() if notes.sensor == self.sensor}
 
 
 def find_event(wanted: str, config: MachineConfig, path: Path, agent: RunningAgent | None) -> Event:
@@ -59,7 +57,7 @@ def find_event(wanted: str, config: MachineConfig, path: Path, agent: RunningAge
 
 
 def _noted(folder: Path) -> dict[Path, Notes]:
-    paths = sorted(each for each in folder.iterdir() if each.suffix in (".wav", ".npy"))
+    paths = sorted(each for each in folder.iterdir() if each.suffix in SUFFIXES)
     return {path: notes for path in paths if (notes := read_notes(path))}
 
 
@@ -117,15 +115,15 @@ def wait_until_whole(event: Event, after_s: float, agent: RunningAgent) -> None:
     raised = datetime.strptime(event.id[:16], "%Y%m%dT%H%M%S%z")
     written_at = min(each.stat().st_mtime for each in event.folder.glob("[!.]*"))
     age_s = max(time.time() - written_at, 0)
-    deadline, is_told = time.monotonic() + after_s + _WRITING_S - age_s, False
-    while time.monotonic() < deadline and not any(
-        _span_end(notes) >= raised.timestamp() + after_s for notes in event.recordings().values()
-    ):
-        if not is_told:
-            log.info(
-                "waiting up to %.0f s for the rest of the capture", deadline - time.monotonic()
-            )
-        is_told = True
+    deadline = time.monotonic() + after_s + _WRITING_S - age_s
+
+    def is_growing() -> bool:
+        ends = map(_span_end, event.recordings().values())
+        return time.monotonic() < deadline and all(e < raised.timestamp() + after_s for e in ends)
+
+    if is_growing():
+        log.info("waiting up to %.0f s for the rest of the capture", deadline - time.monotonic())
+    while is_growing():
         time.sleep(_POLL_S)
     agent.ask("flush")  # the notes are written before the samples
 

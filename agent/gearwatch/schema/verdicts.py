@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gearwatch.alarms.alarm import AlarmState, Kind
+from gearwatch.alarms.alarm import AlarmState, Kind, What
 from gearwatch.schema.parts import (
     ABSENT,
     ChangedBand,
@@ -76,10 +76,7 @@ class Alarm(Header):
     """[Its state](operations.md#alarm-states)."""
     active: bool
     """Whether its condition stands."""
-    change: Literal[
-        "raised", "renamed", "cleared", "acknowledged", "reset", "shelved", "unshelved",
-        "suppressed", "unsuppressed", "removed", "restated",
-    ]  # fmt: skip
+    change: What
     """What has happened; `restated` is no change."""
     by: str | None
     """Who made the change; null for the agent."""

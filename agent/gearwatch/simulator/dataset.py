@@ -45,10 +45,8 @@ def write_dataset(
     Every class is recorded in every mounting, so that a mounting says nothing about the label.
     `frames` counts those of one class, room, load and mounting.
     """
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}")
     if not _MIN_SECONDS <= seconds <= _MAX_SECONDS:
-        raise InputError(f"A recording lasts {_MIN_SECONDS} to {_MAX_SECONDS} s, not {seconds:g} s")
+        raise InputError(f"a recording lasts {_MIN_SECONDS} to {_MAX_SECONDS} s, not {seconds:g} s")
     seeds = generator(seed, Stream.DATASET).integers(2**32, size=mountings)
     assemblies = {f"mounting-{seed}-{n}": int(drawn) for n, drawn in enumerate(seeds, 1)}
     vibration, thermal = folder / "vibration", folder / "thermal"
@@ -59,7 +57,7 @@ def write_dataset(
         rows = _write_recordings(vibration, assemblies, speeds_hz, loads, seconds)
         _write_manifest(vibration, list(rows))
     except (OSError, soundfile.LibsndfileError) as error:
-        raise GearwatchError(f"Cannot write the simulated data to {folder}: {error}") from error
+        raise GearwatchError(f"cannot write the simulated data to {folder}: {error}") from error
 
 
 def _require_empty(folder: Path) -> None:

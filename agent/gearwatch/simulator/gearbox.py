@@ -11,7 +11,7 @@ from gearwatch.simulator.impacts import Damage
 from gearwatch.simulator.motion import Drive, Motion
 from gearwatch.simulator.pulses import PULSE_DELAY, pulse_train
 from gearwatch.simulator.seeds import Stream, generator
-from gearwatch.simulator.timeline import Stage, stages_of
+from gearwatch.simulator.timeline import REFERENCE_SPEED_HZ, Stage, stages_of
 from gearwatch.simulator.tones import tones_of
 from gearwatch_models.arrays import Floats
 from gearwatch_models.errors import InputError
@@ -20,7 +20,6 @@ RATE_HZ = 5120
 AXES = 3
 
 _MIN_RATE_HZ, _MAX_RATE_HZ = 500, 200_000
-_REFERENCE_SPEED_HZ = 30
 _RUNNING_NOISE_G_PER_ROOT_HZ = 0.0008
 _SENSOR_NOISE_G = 0.0003
 _KNOCK_G_S = 0.007
@@ -35,7 +34,7 @@ class Gearbox:
     def __init__(self, rig: Rig, *, rate_hz: int = RATE_HZ, take: int = 0) -> None:
         if not _MIN_RATE_HZ <= rate_hz <= _MAX_RATE_HZ:
             raise InputError(
-                f"The simulator samples at {_MIN_RATE_HZ} to {_MAX_RATE_HZ} Hz, not {rate_hz} Hz"
+                f"the simulator samples at {_MIN_RATE_HZ} to {_MAX_RATE_HZ} Hz, not {rate_hz} Hz"
             )
         self.rate_hz = rate_hz
         self._seed = rig.seed
@@ -46,9 +45,7 @@ class Gearbox:
         self._housing = Housing(rig.seed, 0, rate_hz)
         self._stages = stages_of(rig)
         self._step_samples = [math.ceil(step.at_s * rate_hz) for step in rig.script]
-        self._knock_samples = np.array(
-            [at for at, step in zip(self._step_samples, rig.script, strict=True) if step.knock]
-        )
+        self._knock_samples = {math.ceil(step.at_s * rate_hz) for step in rig.script if step.knock}
 
         tail = response_taps(rate_hz) + 2 * PULSE_DELAY
         self._transform_size = 1 << (2 * tail).bit_length()
@@ -117,5 +114,5 @@ class Gearbox:
 
 def _level(motion: Motion) -> Floats:
     """Forces relative to 30 Hz at half load. Even without load the gears drive their own drag."""
-    level: Floats = motion.speed_hz / _REFERENCE_SPEED_HZ * (0.7 + 0.6 * motion.load)
+    level: Floats = motion.speed_hz / REFERENCE_SPEED_HZ * (0.7 + 0.6 * motion.load)
     return level

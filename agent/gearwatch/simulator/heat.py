@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from gearwatch.simulator.hotspots import PARTS, TIME_CONSTANTS_S, steady_rises_k
-from gearwatch.simulator.timeline import Stage
+from gearwatch.simulator.timeline import REFERENCE_SPEED_HZ, Stage
 from gearwatch_models.arrays import Floats
 
-_REFERENCE_SPEED_HZ = 30
 # Heat is not linear in time while speed and load both move, so a ramp is cut into pieces.
 _RAMP_PIECES = 16
 # The first mass is the metal following the room, which it does as slowly as the body warms.
@@ -59,7 +58,7 @@ class Heat:
 
 def _goal(stage: Stage, time_s: float) -> Floats:
     # Churning the oil costs power at any load; friction between the teeth grows with it.
-    power = stage.speed_hz.at(time_s) / _REFERENCE_SPEED_HZ * (0.6 + 0.8 * stage.load.at(time_s))
+    power = stage.speed_hz.at(time_s) / REFERENCE_SPEED_HZ * (0.6 + 0.8 * stage.load.at(time_s))
     return np.concatenate(([stage.room_c.at(time_s)], power * steady_rises_k(stage.thermal_fault)))
 
 

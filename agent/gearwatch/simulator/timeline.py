@@ -7,6 +7,9 @@ import numpy as np
 from gearwatch.config.simulator import Fault, Rig, Step, ThermalFault
 from gearwatch_models.arrays import Floats
 
+REFERENCE_SPEED_HZ = 30
+"""Forces and heat are stated for this speed, at half load."""
+
 # Bearing faults are absent: an early crack makes too little heat to see.
 _HEAT_OF: dict[Fault, ThermalFault] = {
     "chipped": "driving_break",

@@ -14,6 +14,7 @@ from gearwatch.store.database import LEAVE_FREE_BYTES
 from gearwatch_models.atomic import write_atomically
 
 _INDEX_NAME = "capture.json"
+_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
 class _Index(BaseModel):
@@ -29,9 +30,9 @@ def stored_names(folder: Path) -> list[str]:
 
 
 def stored_files(folder: Path, name: str) -> list[Path]:
-    """None unless an archive made that folder. Links and unfinished files are left out."""
+    """Empty unless an archive made that folder. Links and unfinished files are left out."""
     place = folder / name
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or not (place / _INDEX_NAME).is_file():
+    if not _NAME.fullmatch(name) or place.is_symlink() or not (place / _INDEX_NAME).is_file():
         return []
     files = (each for each in place.iterdir() if each.is_file() and not each.is_symlink())
     return sorted(each for each in files if not each.name.startswith("."))

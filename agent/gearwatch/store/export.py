@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -42,6 +42,7 @@ def _lines(folder: Path, since: float, until: float) -> Iterator[dict[str, Any]]
 
 def _grouped(columns: list[str]) -> list[str]:
     """Tags, then each sensor's columns together, however late one of them first turns up."""
-    rest = columns[len(_FIRST_COLUMNS) :]
-    groups = list(dict.fromkeys(["tag", *(re.split("[.:]", name)[0] for name in rest)]))
-    return [*_FIRST_COLUMNS, *sorted(rest, key=lambda n: groups.index(re.split("[.:]", n)[0]))]
+    groups: dict[str, list[str]] = {"tag": []}
+    for name in columns[len(_FIRST_COLUMNS) :]:
+        groups.setdefault(re.split("[.:]", name)[0], []).append(name)
+    return list(chain(_FIRST_COLUMNS, *groups.values()))

@@ -16,7 +16,7 @@ from gearwatch.store.tape import Piece
 from gearwatch_calibration.recordings.notes import Notes, write_notes
 from gearwatch_models.atomic import write_atomically
 
-SIGNAL_SUFFIX, FRAMES_SUFFIX = ".wav", ".npy"
+SUFFIXES = SIGNAL_SUFFIX, FRAMES_SUFFIX = ".wav", ".npy"
 _MOST_STRETCHES = 16
 
 

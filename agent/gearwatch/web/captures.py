@@ -11,7 +11,7 @@ import soundfile
 
 from gearwatch.config.drivetrain import DrivetrainConfig
 from gearwatch.store.archive import stored_files, stored_names
-from gearwatch.store.recordings import FRAMES_SUFFIX, SIGNAL_SUFFIX
+from gearwatch.store.recordings import SIGNAL_SUFFIX, SUFFIXES
 from gearwatch.web import pictures
 from gearwatch.web.board import Fields
 from gearwatch_calibration.recordings.notes import Notes, read_notes
@@ -27,9 +27,8 @@ class Captures:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def files(self, event: str) -> list[Path]:
-        files = stored_files(self._folder, event)
-        if not files or files[0].parent.is_symlink():
+    def _files(self, event: str) -> list[Path]:
+        if not (files := stored_files(self._folder, event)):
             raise InputError("there is no such capture. It may have been removed to make room")
         return files
 
@@ -38,7 +37,7 @@ class Captures:
         for event in events[skip : skip + count]:
             entry: Fields = {"event": event}
             with suppress(OSError, InputError):
-                entry["bytes"] = sum(each.stat().st_size for each in self.files(event))
+                entry["bytes"] = sum(each.stat().st_size for each in self._files(event))
                 if notes := _first_notes(self._recordings(event)):
                     entry |= notes.model_dump(include={"alarm", "source", "tags"})
             entries.append(entry)
@@ -46,7 +45,7 @@ class Captures:
 
     def view(self, event: str, name: str, channel: int, frame: int | None) -> Fields:
         """By default of the alarm's sensor, at the last moment at which its condition held."""
-        with _blamed_on(event):
+        with _reading(event):
             recordings = self._recordings(event)
             if not name and (first := _first_notes(recordings)):
                 own = (e for e in recordings if Path(e).stem == first.alarm_sensor)
@@ -63,8 +62,8 @@ class Captures:
     def zipped(self, event: str) -> Generator[bytes, None, None]:
         """A piece at a time, so that a large capture takes no memory."""
         sink = _Sink()
-        with _blamed_on(event), zipfile.ZipFile(sink, "w") as archive:
-            for path in self.files(event):
+        with _reading(event), zipfile.ZipFile(sink, "w") as archive:
+            for path in self._files(event):
                 entry = zipfile.ZipInfo.from_file(
                     path, f"{event}/{path.name}", strict_timestamps=False
                 )
@@ -75,7 +74,7 @@ class Captures:
         yield sink.take()
 
     def _recordings(self, event: str) -> dict[str, Path]:
-        return {e.name: e for e in self.files(event) if e.suffix in (SIGNAL_SUFFIX, FRAMES_SUFFIX)}
+        return {e.name: e for e in self._files(event) if e.suffix in SUFFIXES}
 
 
 def _first_notes(recordings: dict[str, Path]) -> Notes | None:
@@ -111,7 +110,7 @@ def _frame(path: Path, notes: Notes, index: int | None) -> Fields:
 
 
 @contextmanager
-def _blamed_on(name: str) -> Iterator[None]:
+def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, ValueError, soundfile.SoundFileError) as error:

@@ -24,7 +24,8 @@ class Chronicle:
     def __init__(self, bundle: Bundle) -> None:
         spec = bundle.manifest.input
         self.bundle, self.tally, self.timeline = bundle, Tally(), Timeline()
-        self.moments = Moments(spec.channels if isinstance(spec, VibrationInput) else ())
+        self.channels = spec.channels if isinstance(spec, VibrationInput) else ()
+        self.moments = Moments(self.channels)
         self.starts: list[tuple[float, Path]] = []
         self.end_s = 0.0
         self.units: set[str] = set()

@@ -7,13 +7,10 @@ from gearwatch_calibration.chronicle.trends import trends_svg
 from gearwatch_calibration.chronicle.views import moment_svg
 from gearwatch_calibration.pages.page import write_page
 from gearwatch_calibration.tally import bands_in_words, evidence_of
-from gearwatch_models.manifest import VibrationInput
 
 
 def write_report(chronicle: Chronicle, model_name: str, path: Path) -> None:
-    spec = chronicle.bundle.manifest.input
-    channels = spec.channels if isinstance(spec, VibrationInput) else ()
-    files = [file for _, file in chronicle.starts]
+    channels, files = chronicle.channels, [file for _, file in chronicle.starts]
     numbers = {file: number for number, file in enumerate(files, 1) if len(files) > 1}
     is_one_folder = len({file.parent for file in files}) == 1
 

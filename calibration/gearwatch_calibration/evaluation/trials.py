@@ -84,8 +84,8 @@ def _last_counts(outcomes: list[Outcome]) -> list[Outcome]:
     return [*outcomes[:-1], *(replace(each, is_counted=True) for each in outcomes[-1:])]
 
 
-def _vibration_outcomes(verdicts: list[Verdict]) -> list[Outcome]:
-    return [_outcome(each, each.offset_s > _LEAD_IN_S + 1e-9) for each in verdicts]
+def _window_outcome(verdict: Verdict) -> Outcome:
+    return _outcome(verdict, verdict.offset_s > _LEAD_IN_S + 1e-9)
 
 
 def _vibration_trial(
@@ -97,7 +97,7 @@ def _vibration_trial(
     rng: np.random.Generator,
 ) -> Trial:
     verdicts = diagnose(model, [entry.path], replace(options, rpm=entry.rpm or options.rpm))
-    outcomes = [outcome for _, each in verdicts for outcome in _vibration_outcomes([each])]
+    outcomes = [_window_outcome(each) for _, each in verdicts]
     is_timed = any(each.is_counted for each in outcomes)  # a snapshot gives no rate of alarms
     trial = Trial(entry, _last_counts(outcomes), spec.hop / spec.rate_hz if is_timed else None)
 
@@ -112,9 +112,8 @@ def _vibration_trial(
     for block in _resampled(recording, spec.rate_hz) if levels_db else ():
         for level_db, analyser in analysers.items():
             noise = rng.standard_normal(block.shape) * rms * 10 ** (-level_db / 20)
-            noisy[level_db] += _vibration_outcomes(
-                analyser.push((block + noise).astype(np.float32))
-            )
+            heard = analyser.push((block + noise).astype(np.float32))
+            noisy[level_db] += map(_window_outcome, heard)
     trial.noisy_outcomes = {level_db: _last_counts(each) for level_db, each in noisy.items()}
     return trial
 

@@ -42,7 +42,6 @@ def load_windows(
     framing: Framing,
     *,
     dense: bool = False,
-    gain: float = 1,
     like: VibrationInput | None = None,
 ) -> tuple[Examples, tuple[Channel, ...]]:
     """Also gives the channels that were read. `dense` adds windows between the live ones.
@@ -58,10 +57,7 @@ def load_windows(
     if not like:
         require_the_sensors_order(recordings)
     scale_g = like.scale_g if like else options.scale_g or common_scale_g(recordings)
-    gains = [
-        gain * (each.signal.scale_g or scale_g) / scale_g if scale_g else gain
-        for each in recordings
-    ]
+    gains = [(each.signal.scale_g or scale_g) / scale_g if scale_g else 1 for each in recordings]
     prints: list[list[int]] = [[] for _ in recordings]
     # The windows are views, so however much they overlap, memory holds the signal once.
     runs = [
