@@ -22,9 +22,10 @@ from tests.support.commands import (
     write_config,
 )
 from tests.support.live import played
+from tests.support.physics import SIMULATED_SECTION
 from tests.support.signals import gearbox_g, noise, tone, write_wav
 
-GEARS = [{"planetary": {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}}]
+GEARS = SIMULATED_SECTION["stages"]
 FAST = {"type": "simulator", "speed": 0}
 HUM = noise(8, rms=0.01) + 0.02 * tone(50, 8, 5120) + 0.01 * tone(150, 8, 5120)
 

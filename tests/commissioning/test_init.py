@@ -5,15 +5,14 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
-from gearwatch.cli.main import app
 from gearwatch.commissioning.offers import as_yaml
 from gearwatch.config.load import load_config
 from gearwatch.sources.calibration import Calibration
 from gearwatch.sources.devices import Devices
 from gearwatch.sources.found import Camera, Daq, SoundInput
 from gearwatch_models.errors import InputError
+from tests.support.commands import succeeds_here
 
 
 def card(name, unit=None):
@@ -30,7 +29,7 @@ def init(monkeypatch):
     def run(*arguments, cards=(), daqs=(), cameras=()):
         found = Devices([*ALIASES, *cards], [*daqs], [*cameras], {"soundcard": []})
         monkeypatch.setattr("gearwatch.sources.devices.list_devices", lambda: found)
-        said = CliRunner().invoke(app, ["init", *arguments], catch_exceptions=False).stdout
+        said = succeeds_here("init", *arguments)
         path = Path(said.splitlines()[0].removeprefix("Wrote "))
         return load_config(path, needs_models=False), path.read_text(), said
 

@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from typer.testing import CliRunner
 
-from gearwatch.cli.main import app
 from gearwatch.commissioning.manifest import add_row
 from gearwatch.control.client import find_agent
 from gearwatch.control.news import decoded
@@ -32,6 +30,7 @@ from tests.support.commands import (
     assert_refused,
     gearwatch,
     succeeds,
+    succeeds_here,
     thermal,
     vibration,
     write_config,
@@ -50,10 +49,8 @@ def record(tmp_path, monkeypatch):
 
     def run(sensors, *options, label="healthy", seconds=3, **settings):
         config = write_config(tmp_path, 1, sensors, **settings)
-        words = ["record", config, "--label", label, "--out", DATA, "--seconds", seconds, *options]
-        result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.stdout
+        usual = ("--label", label, "--out", DATA, "--seconds", seconds)
+        return succeeds_here("record", config, *usual, *options)
 
     return run
 

@@ -14,6 +14,7 @@ from gearwatch.config.machine import MachineConfig
 from gearwatch.config.yaml_tree import read_yaml
 from gearwatch_models.errors import InputError
 from gearwatch_models.vibration.physics.analyst import indicator_keys
+from tests.support.physics import SIMULATED_SECTION
 from tests.support.schemas import SCHEMAS
 from tests.support.typed_configs import LOOSELY_TYPED, MISTAKES, mistaken_files, sound_files
 
@@ -67,10 +68,9 @@ def test_it_accepts_whatever_the_loader_does(data, value):
 
 
 def test_it_accepts_a_limit_on_every_indicator():
-    gears = {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}
     orders = {"outer_race": 3.585, "inner_race": 5.415, "element_spin": 2.357}
     file = as_an_editor_reads(LOOSELY_TYPED)
-    file["drivetrain"]["stages"].append({"planetary": gears})
+    file["drivetrain"]["stages"] += SIMULATED_SECTION["stages"]
     file["drivetrain"]["bearings"] = {"motor": {"orders": orders}}
     config = MachineConfig.model_validate(read_yaml(json.dumps(file).encode()).data)
     file["sensors"]["1"]["limits"] = dict.fromkeys(

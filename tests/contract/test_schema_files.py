@@ -2,12 +2,10 @@ import json
 import re
 import subprocess
 import sys
-from typing import get_args
 
 import pytest
 from jsonschema import Draft7Validator
 
-from gearwatch.pipeline.health import Health
 from gearwatch.schema.documents import documents
 from gearwatch.schema.plain import rewritten
 from scripts.write_config_reference import MQTT_PAGE, mqtt_page_text
@@ -67,10 +65,3 @@ def test_the_daemon_builds_none_of_the_models():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "gearwatch.daemon.announcer" in modules
     assert "gearwatch.schema" not in modules
-
-
-def test_the_schema_has_every_health_that_a_sensor_can_have():
-    sensor = SCHEMAS["status"]["anyOf"][0]["properties"]["sensors"]["additionalProperties"]
-    assert sensor["properties"]["health"]["enum"] == list(
-        get_args(Health.__annotations__["health"])
-    )

@@ -15,17 +15,13 @@ from gearwatch.outputs.mqtt.visit import try_broker
 from gearwatch_models.verdict import State
 from tests.support.commands import succeeds, thermal, vibration, write_config
 from tests.support.live import HOUSING
+from tests.support.physics import SIMULATED_SECTION
 from tests.support.schemas import SCHEMAS, STRICT, schema_name
 from tests.support.waiting import wait_for
 
-DRIVETRAIN = {
-    "stages": [
-        {"planetary": {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}},
-        {"parallel": {"driving_teeth": 29, "driven_teeth": 100}},
-    ],
-    "bearings": {
-        "motor": {"geometry": {"elements": 9, "element_diameter": 7.94, "pitch_diameter": 39.04}}
-    },
+PARALLEL = {"parallel": {"driving_teeth": 29, "driven_teeth": 100}}
+DRIVETRAIN = SIMULATED_SECTION | {
+    "stages": [*SIMULATED_SECTION["stages"], PARALLEL],
     "speed": {"mqtt": {"topic": "drive/speed"}},
 }
 QUICK_ALARMS = {kind: {"on_delay_s": 0} for kind in ("fault", "unknown", "limit", "lost")}

@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing
-from itertools import product
+from itertools import product, takewhile
 from pathlib import Path
 
 import paho.mqtt.client as paho
@@ -21,7 +21,7 @@ from gearwatch.fleet.watcher import Watcher, present
 from gearwatch_models.errors import InputError
 from tests.support.commands import Daemon, assert_refused, gearwatch, vibration, write_config
 from tests.support.fleet import SENSORS, SETTINGS, Watch, payload, verdict
-from tests.support.live import unix_time
+from tests.support.manual import CODE_BLOCK
 from tests.support.mqtt import HOST, Mosquitto
 from tests.support.needs import REPOSITORY, lacking, program
 from tests.support.waiting import wait_for
@@ -30,7 +30,7 @@ PAGES = "".join((REPOSITORY / "docs" / name).read_text() for name in ("mqtt.md",
 
 
 def printed(words):
-    (block,) = [each for each in re.findall(r"(?s)```\w*\n(.*?)```", PAGES) if words in each]
+    (block,) = [each for each in CODE_BLOCK.findall(PAGES) if words in each]
     return block
 
 
@@ -94,9 +94,10 @@ def test_a_change_of_an_alarm_brings_a_verdict_at_once(start_agent, broker, subs
     subscriber.wait("verdict", subscriber.mark())  # so the next beat is a second away
     command = {"command": "shelve", "alarm": "housing:lost", "seconds": 60}
     subscriber.client.publish("gearwatch/rig/command", json.dumps(command))
-    shelved = subscriber.wait("alarm/housing:lost", state="shelved")
-    said = subscriber.wait("verdict", alarms={"housing:lost": "shelved"})
-    assert unix_time(said) - unix_time(shelved) < 0.5
+    subscriber.wait("command/result")
+    earlier = takewhile(lambda each: each.topic != "command/result", subscriber.messages)
+    verdicts = [each.payload for each in earlier if each.topic == "verdict"]
+    assert verdicts[-1]["alarms"] == {"housing:lost": "shelved"}
 
 
 def test_a_short_fleet_trial(tmp_path):

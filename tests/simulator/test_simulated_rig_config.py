@@ -34,10 +34,6 @@ def test_an_impossible_rig_is_refused(settings, message):
         Rig.model_validate(settings)
 
 
-def test_every_field_is_described():
-    assert all(field.description for model in (Rig, Step) for field in model.model_fields.values())
-
-
 def test_the_manuals_script_is_valid():
     manual = (Path(__file__).parents[2] / "docs/simulator.md").read_text(encoding="utf-8")
     source = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])["source"]

@@ -9,6 +9,9 @@ import time
 
 import psutil
 import yaml
+from typer.testing import CliRunner
+
+from gearwatch.cli.main import app
 
 GEARWATCH = [sys.executable, "-m", "gearwatch"]
 
@@ -26,6 +29,13 @@ def gearwatch(*arguments, environment=None, **options):
 def succeeds(*arguments, **options):
     result = gearwatch(*arguments, **options)
     assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def succeeds_here(*arguments):
+    """In this process, which is quicker and sees patches. A refusal is raised as it is."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
     return result.stdout
 
 

@@ -12,7 +12,7 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from gearwatch.demo.show import BUNDLES
+from gearwatch.demo.show import BUNDLES, DRIVETRAIN
 from gearwatch.payloads import utc_text
 from tests.support.commands import GEARWATCH, Daemon, end_process, thermal, vibration, write_config
 from tests.support.mqtt import Mosquitto, Subscriber
@@ -23,8 +23,7 @@ SENSORS = {
     "camera": thermal(BUNDLES / "mspnet.gwm", type="simulator")
     | {"max_warm_up_s": 0, "regions": {"bearing": {"box": [0.1, 0.4, 0.3, 0.6]}}},
 }
-_GEARS = {"sun_teeth": 20, "planet_teeth": 40, "ring_teeth": 100, "planets": 3}
-SETTINGS = {"runtime": "cpu", "drivetrain": {"stages": [{"planetary": _GEARS}]}}
+SETTINGS = {"runtime": "cpu", "drivetrain": {"stages": DRIVETRAIN["stages"]}}
 
 
 def recorded_traffic(folder, until):

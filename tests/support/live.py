@@ -3,8 +3,8 @@
 import sys
 import threading
 from contextlib import contextmanager
-from datetime import datetime
 
+from gearwatch.cli.times import moment
 from gearwatch.config.load import load_config
 from gearwatch.daemon.agent import Agent
 
@@ -20,7 +20,7 @@ for count in range(10**6):
 
 
 def unix_time(payload):
-    return datetime.fromisoformat(payload["time"].replace("Z", "+00:00")).timestamp()
+    return moment(payload["time"])
 
 
 def played(folder, samples, pace=1):

@@ -8,21 +8,14 @@ import shutil
 import stat
 
 import pytest
-from typer.testing import CliRunner
 
-from gearwatch.cli.main import app
 from gearwatch.dismissal.model_file import ModelFile
 from gearwatch_calibration.baseline.learning import learn_baseline
 from gearwatch_calibration.recordings.manifest_csv import read_manifest
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.bundle import load_bundle, save_bundle
 from gearwatch_models.errors import InputError
-from tests.support.commands import (
-    gearwatch,
-    thermal,
-    vibration,
-    write_config,
-)
+from tests.support.commands import gearwatch, succeeds_here, thermal, vibration, write_config
 from tests.support.live import HOUSING
 from tests.support.physics import SIMULATED_SECTION
 from tests.support.signals import gearbox_g, write_wav
@@ -32,20 +25,13 @@ UNKNOWN = "alarm/housing:unknown"
 QUICK = {"alarms": {"unknown": {"on_delay_s": 6}}, "drivetrain": SIMULATED_SECTION}
 
 
-def succeeds(*words):
-    """In this process, since starting Python would take most of the time."""
-    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
-
-
 def diagnosed(*words):
-    return list(map(json.loads, succeeds("diagnose", *words, "--json").splitlines()))
+    return list(map(json.loads, succeeds_here("diagnose", *words, "--json").splitlines()))
 
 
 def refusal(*words):
     with pytest.raises(InputError) as caught:
-        succeeds("dismiss", *words)
+        succeeds_here("dismiss", *words)
     return str(caught.value)
 
 
@@ -95,10 +81,10 @@ def test_a_new_speed_is_dismissed_once_and_a_fault_there_still_alarms(
     event = subscriber.wait(UNKNOWN, change="raised")["event"]
 
     # At once, while its capture is still being written.
-    said = succeeds("dismiss", "rig", "housing:unknown", "--note", "new test speed")
+    said = succeeds_here("dismiss", "rig", "housing:unknown", "--note", "new test speed")
     assert "also the model of twin" in said
     subscriber.wait(UNKNOWN, change="reset", state="normal")
-    entry = json.loads(succeeds("alarms", "--log", "--json"))[-1]
+    entry = json.loads(succeeds_here("alarms", "--log", "--json"))[-1]
     assert (entry["event"], entry["note"]) == (event, "dismissed as a false alarm; new test speed")
     assert (tmp_path / f"rig.before-{event}.gwm").read_bytes() == old
     now = model.stat()
@@ -108,7 +94,7 @@ def test_a_new_speed_is_dismissed_once_and_a_fault_there_still_alarms(
     assert diagnosed(model, added.path)[-1]["offset_s"] > 18
 
     before = contents(tmp_path)
-    assert "already reads it as healthy" in succeeds("dismiss", tmp_path / "rig.yaml", event)
+    assert "already reads it as healthy" in succeeds_here("dismiss", tmp_path / "rig.yaml", event)
     assert contents(tmp_path) == before
 
     def states():
@@ -119,7 +105,7 @@ def test_a_new_speed_is_dismissed_once_and_a_fault_there_still_alarms(
     assert set(states()) == {"healthy"}
     sensors["housing"]["source"] |= {"script": [], "speed_hz": 36, "fault": "outer"}
     write_config(tmp_path, broker.port, sensors, **QUICK)
-    succeeds("reload")
+    succeeds_here("reload")
     wait_for(lambda: subscriber.on(UNKNOWN)[-1]["active"])
     assert subscriber.on(UNKNOWN)[-1]["evidence"][0]["indicator"] == "drive_outer_race"
 
@@ -159,10 +145,11 @@ def test_what_no_model_can_learn_names_its_setting(ran, tmp_path):
 @pytest.mark.parametrize("place", ["exports", "healthy", "."])
 def test_a_plain_folder_stays_one_and_gives_the_same_baseline_again(ran, tmp_path, place):
     model = learnt(tmp_path, place)
-    assert "No agent is running" in succeeds("dismiss", ran(model, speed_hz=36), "housing:unknown")
+    said = succeeds_here("dismiss", ran(model, speed_hz=36), "housing:unknown")
+    assert "No agent is running" in said
     files = list((tmp_path / place).glob("*.wav"))
     assert len(files) == 3
-    succeeds("baseline", *files, "--scale", 1, "--out", tmp_path / "again.gwm")
+    succeeds_here("baseline", *files, "--scale", 1, "--out", tmp_path / "again.gwm")
     there = write_wav(tmp_path / "there.wav", gearbox_g(3, speed_hz=36))
     for each in (model, tmp_path / "again.gwm"):
         assert diagnosed(each, there)[-1]["state"] == "healthy"
@@ -176,15 +163,15 @@ def test_train_takes_over_from_data_that_record_dismiss_and_enroll_grew(ran, tmp
     def record(label):
         sensors = {"housing": vibration(None, type="simulator", speed=0, fault=label)}
         write_config(tmp_path, 1883, sensors)
-        succeeds("record", config, "--label", label, "--out", data, "--seconds", 8)
+        succeeds_here("record", config, "--label", label, "--out", data, "--seconds", 8)
 
     record("healthy")
-    succeeds("baseline", data, "--out", model := tmp_path / "rig.gwm")
-    succeeds("dismiss", ran(model, speed_hz=36), "housing:unknown")
+    succeeds_here("baseline", data, "--out", model := tmp_path / "rig.gwm")
+    succeeds_here("dismiss", ran(model, speed_hz=36), "housing:unknown")
     for label in ("outer", "miss"):
         record(label)
         grown = tmp_path / f"{label}.gwm"
-        said = succeeds("enroll", model, data / label, "--label", label, "--out", grown)
+        said = succeeds_here("enroll", model, data / label, "--label", label, "--out", grown)
         assert ("gearwatch train ect" in said) == (label == "miss")
         model = grown
     model = tmp_path / "ect.gwm"
@@ -200,7 +187,7 @@ def test_a_cameras_false_alarm(start_agent, mspnet, tmp_path):
     sensor = thermal(model, type="simulator", speed=0, duration_s=30, load=0) | {"max_warm_up_s": 0}
     assert start_agent({"camera": sensor}, **QUICK).process.wait(60) == 0
     (capture,) = (tmp_path / "state/captures").iterdir()
-    succeeds("dismiss", tmp_path / "rig.yaml", capture.name, "--data", tmp_path / "data")
+    succeeds_here("dismiss", tmp_path / "rig.yaml", capture.name, "--data", tmp_path / "data")
     assert diagnosed(model, tmp_path / "data/healthy", "--warm")[-1]["state"] == "healthy"
 
 

@@ -7,17 +7,14 @@ import time
 import zipfile
 from contextlib import closing
 
-import soundfile
-
-from gearwatch.config.simulator import Rig
 from gearwatch.demo.broker import HOST, free_port
 from gearwatch.demo.show import BUNDLES, DRIVETRAIN
-from gearwatch.simulator.gearbox import Gearbox
 from tests.support.altered_bundles import rewritten
 from tests.support.browser import open_page
 from tests.support.commands import diagnosed, succeeds, thermal, vibration, write_config
 from tests.support.live import agent_in_this_process
 from tests.support.relay import Relay
+from tests.support.signals import gearbox_g, write_wav
 from tests.support.web import get, wait_until_working
 
 MARKUP = "<img src=x><b>outer</b>"
@@ -223,10 +220,8 @@ def test_a_first_day_a_latched_alarm_and_reloads_under_an_open_page(browser, bro
     def config(**sensors):
         return write_config(tmp_path, broker.port, sensors, web={"port": port}, alarms=alarms)
 
-    gearbox, baseline = Gearbox(Rig()), tmp_path / "baseline.gwm"
-    healthy = gearbox.read(60 * round(gearbox.rate_hz))[:, 0]
-    soundfile.write(tmp_path / "healthy.wav", healthy, round(gearbox.rate_hz), "FLOAT")
-    succeeds("baseline", tmp_path / "healthy.wav", "--scale", 1, "--out", baseline)
+    healthy, baseline = write_wav(tmp_path / "healthy.wav", gearbox_g(60)), tmp_path / "base.gwm"
+    succeeds("baseline", healthy, "--scale", 1, "--out", baseline)
     triaxial = vibration(None, type="simulator", channels=[1, 2, 3]) | {"limits": {"rms": 0.001}}
     camera = thermal(None, type="simulator", rate_hz=5)
     camera["regions"] = {name: {"box": [0.2, 0.2, 0.8, 0.8]}}
