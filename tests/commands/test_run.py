@@ -114,7 +114,7 @@ def test_votes_from_before_a_pause_do_not_count_after_it(start_agent, subscriber
     subscriber.wait(HOUSING, state="fault")
     states = [each["state"] for each in subscriber.on(HOUSING)]
     assert "healthy" in states
-    assert "healthy" not in states[states.index("no_signal") :]
+    assert "healthy" not in states[subscriber.wait(HOUSING, reason="no data")["seq"] :]
 
 
 def test_a_damaged_frame_does_not_end_the_other_sensors(start_agent, subscriber, ect, tmp_path):
@@ -136,9 +136,9 @@ def test_a_command_that_ends_is_started_again(start_agent, subscriber, ect, tmp_
         "format": "float32",
     }
     start_agent({"housing": vibration(ect, **source)})
-    lost = subscriber.wait(HOUSING, state="no_signal")
-    assert (lost["seq"], lost["reason"]) == (99, "`cat` ended with code 0")
-    wait_for(lambda: len(subscriber.on(HOUSING, state="healthy")) > 100)
+    lost = subscriber.wait(HOUSING, reason="`cat` ended with code 0")
+    assert (lost["seq"], lost["state"]) == (99, "no_signal")
+    wait_for(lambda: subscriber.on(HOUSING, state="healthy")[-1]["seq"] > 100)
 
 
 def test_a_sound_card_that_comes_late_is_picked_up(start_agent, subscriber, ect, sound_rig):
