@@ -35,7 +35,7 @@ def calibrate(
     from gearwatch.commissioning.listening import agent_for, chosen_sensors
     from gearwatch.commissioning.sampler import Sampler
     from gearwatch.commissioning.shaker import measure_tone
-    from gearwatch_calibration.recordings.words import STANDARD_GRAVITY_M_S2
+    from gearwatch_models.units import STANDARD_GRAVITY_M_S2
 
     if g and m_s2:
         raise InputError("give --g or --m-s2, not both")

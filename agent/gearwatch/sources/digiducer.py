@@ -3,14 +3,14 @@
 import re
 
 from gearwatch.sources.calibration import Calibration
+from gearwatch_models.units import STANDARD_GRAVITY_M_S2
 
 _NAME = re.compile(
     r"(?:333D|485B|633A|SDC0)\w\w[ _](?P<format>[123])\w{6}(?P<numbers>\d+)", re.ASCII
 )
 _FULL_SCALE_COUNTS = 2**23
-_STANDARD_GRAVITY_M_S2 = 9.80665
 # By format: the digits of a channel's count, and what brings that count to one g or one volt.
-_FORMATS = {"1": (5, _STANDARD_GRAVITY_M_S2), "2": (7, 1.0), "3": (7, 1 / 0.05)}
+_FORMATS = {"1": (5, STANDARD_GRAVITY_M_S2), "2": (7, 1.0), "3": (7, 1 / 0.05)}
 
 
 def calibration_in(name: str) -> Calibration | None:

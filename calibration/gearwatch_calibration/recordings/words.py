@@ -4,8 +4,8 @@ import re
 
 from gearwatch_calibration.recordings.contents import Rate
 from gearwatch_calibration.recordings.timing import SLOWEST_HZ, rate_of_step
+from gearwatch_models.units import STANDARD_GRAVITY_M_S2
 
-STANDARD_GRAVITY_M_S2 = 9.80665
 _LENGTHS_M = {"m": 1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 # U+FFFD is what becomes of ² or µ from a Windows code page.
 _PER_S2 = re.compile(r"(m|cm|mm|in|ft)(?:/s(?:ec)?(?:\^?2|\*\*2|²|\ufffd|/s)|[*·.]?s\^?-2)")
