@@ -18,7 +18,15 @@ from gearwatch.outputs.mqtt.outbox import Outbox
 from gearwatch.outputs.mqtt.troubles import SILENCE
 from gearwatch.outputs.mqtt.versions import VersionChoice
 from gearwatch.outputs.mqtt.visit import try_broker
-from tests.support.mqtt import Mosquitto, Subscriber, alarm, counter, output_to, publish_numbered
+from tests.support.mqtt import (
+    Mosquitto,
+    Subscriber,
+    alarm,
+    counter,
+    output_to,
+    publish_numbered,
+    reload,
+)
 from tests.support.needs import REPOSITORY, program
 from tests.support.waiting import wait_for
 
@@ -269,13 +277,13 @@ def test_a_listener_gets_only_fresh_small_messages_also_after_a_cut(subscriber, 
 
 def test_a_reload_reconnects_only_for_another_broker(broker, subscriber, relay, tmp_path):
     with output_to(relay.port, tmp_path) as output:
-        output.reconfigure(MqttConfig(host=HOST, port=relay.port, commands=True, outbox_mb=9))
+        reload(output, MqttConfig(host=HOST, port=relay.port, commands=True, outbox_mb=9))
         publish_numbered(output, [0])
         subscriber.wait("verdict")
         assert relay.connection_count == 1
         relay.blackhole()
         publish_numbered(output, range(1, 50))
-        output.reconfigure(MqttConfig(host=HOST, port=broker.port))
+        reload(output, MqttConfig(host=HOST, port=broker.port))
         wait_for(lambda: set(subscriber.seqs(*BOTH)) == set(range(50)))
 
 

@@ -12,7 +12,7 @@ from gearwatch.outputs.base import Message
 from gearwatch.outputs.mqtt import MqttOutput
 from gearwatch.outputs.mqtt.visit import try_broker
 from gearwatch_models.errors import InputError
-from tests.support.mqtt import Mosquitto, counter, publish_numbered
+from tests.support.mqtt import Mosquitto, counter, publish_numbered, reload
 from tests.support.needs import program
 from tests.support.waiting import wait_for
 
@@ -96,7 +96,7 @@ def test_a_wrong_password_loses_nothing_leaks_nothing_and_a_reload_mends_it(
         assert output.backlog == 500
         password.write_text("hunter2")
         config = load(keys, settings)
-        output.reconfigure(config)
+        reload(output, config)
         wait_for(lambda: output.backlog == 0)
         assert counter(output, "dropped") == 0
     shown = [caplog.text, output.report(), config, config.model_dump(), config.way_to_broker]

@@ -7,9 +7,9 @@ import pytest
 
 from gearwatch.config.load import load_config
 from gearwatch.pipeline.inbox import Inbox
-from gearwatch.pipeline.mailbox import Arrival, Gap
+from gearwatch.pipeline.mailbox import Arrival, End, Gap
+from gearwatch.pipeline.pipeline import Pipeline
 from gearwatch.pipeline.plan import make_plan
-from gearwatch.pipeline.threads import Pipeline
 from gearwatch.sources.base import SampleBlock
 from gearwatch_models.errors import InputError
 from gearwatch_models.runtimes.base import RuntimeFailedError
@@ -56,6 +56,18 @@ def test_a_reloaded_model_that_a_late_source_does_not_suit_ends_nothing(pipeline
     adopt(ect, adopt(None))
     refuse(pipeline)
     pipeline.require_workable()
+
+
+def test_a_reload_closes_the_old_model_of_a_source_that_has_ended(
+    pipeline, adopt, ect, monkeypatch
+):
+    plan, closed = adopt(ect), []
+    monkeypatch.setattr(plan.setups["housing"].model, "close", lambda: closed.append(True))
+    worker = pipeline.sensors["housing"].worker
+    worker.mailbox.put(End())
+    wait_for(lambda: worker.has_answered)
+    adopt(None, plan)
+    wait_for(lambda: closed, timeout_s=3)
 
 
 def test_a_runtime_that_fails_ends_the_agent_only_while_it_is_in_use(

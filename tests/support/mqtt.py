@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import paho.mqtt.client as paho
 
+from gearwatch.config.machine import MachineConfig
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.demo.broker import HOST, free_port
 from gearwatch.outputs.base import Message
@@ -123,6 +124,11 @@ def output_to(port, state_dir, run="abc", **settings):
     config = MqttConfig(**{"host": HOST, "port": port, **settings})
     will = Message("status", {"run": run, "online": False}, retained=True)
     return MqttOutput(config, "rig", run, will, state_dir=state_dir)
+
+
+def reload(output, mqtt):
+    sensors = {"housing": {"type": "vibration", "source": {"type": "simulator"}}}
+    output.configure(MachineConfig(machine="rig", mqtt=mqtt, sensors=sensors))
 
 
 def publish_numbered(output, numbers, topic="verdict", **fields):

@@ -29,13 +29,7 @@ def context_for(config, folder):
     return Context(config, "abc", folder, Message("status", {"online": False}, True), agent)
 
 
-def fan_out(context):
-    output = FanOut()
-    output.prepare(context)
-    return output
-
-
-MAKERS = {key: row.make for key, row in table.OUTPUTS.items()} | {"all": fan_out}
+MAKERS = {key: row.make for key, row in table.OUTPUTS.items()} | {"all": FanOut}
 
 
 @pytest.mark.parametrize("can_deliver", [True, False])
@@ -94,7 +88,7 @@ class Notebook(Output):
 def test_an_output_that_a_reload_adds_hears_what_stands(monkeypatch, broker, tmp_path):
     notebook, mqtt = Notebook(), {"host": HOST, "port": broker.port}
     monkeypatch.setitem(table.OUTPUTS, "web", table.Row(lambda _: notebook, "web"))
-    with fan_out(context_for(config_with(mqtt=mqtt), tmp_path)) as output:
+    with FanOut(context_for(config_with(mqtt=mqtt), tmp_path)) as output:
         output.publish(STATUS)
         output.publish(Message("verdict", {"seq": 0}))
         for topic in ("alarm/standing", "alarm/removed"):

@@ -14,13 +14,17 @@ def run(config: Config) -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     gc.disable()  # what is loaded at the start stays, so searching it only delays verdicts
     from gearwatch.config.load import load_config
-    from gearwatch.daemon.agent import Agent
+    from gearwatch.daemon.head_start import HeadStart
     from gearwatch.logs import log_as_a_daemon
     from gearwatch.memory import share_one_heap
 
     log_as_a_daemon()
     share_one_heap()
-    agent = Agent(load_config(config), config.absolute())
+    machine = load_config(config)
+    head_start = HeadStart(machine)
+    from gearwatch.daemon.agent import Agent  # while the devices open
+
+    agent = Agent(machine, config.absolute(), head_start)
     gc.freeze()
     gc.enable()
     on_termination(agent.stop)

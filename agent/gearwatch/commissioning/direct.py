@@ -14,10 +14,10 @@ from gearwatch.outputs.mqtt.listener import Relay
 from gearwatch.outputs.mqtt.reader import Reader
 from gearwatch.pipeline.inbox import Inbox
 from gearwatch.pipeline.mailbox import End
+from gearwatch.pipeline.pipeline import Pipeline
 from gearwatch.pipeline.plan import make_plan
 from gearwatch.pipeline.replays import trained_on
 from gearwatch.pipeline.speed import ToldSpeed
-from gearwatch.pipeline.threads import Pipeline
 from gearwatch.pipeline.worker import Report
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch_models.bundle import load_bundle

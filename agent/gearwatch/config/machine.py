@@ -24,7 +24,6 @@ from gearwatch.sources.table import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch_models.runtimes.choice import RuntimeChoice
 from gearwatch_models.thermal.regions import Region
 from gearwatch_models.thermal.warm_up import DEFAULT_WARM_UP_S
-from gearwatch_models.vibration.physics.analyst import indicator_keys
 
 MAX_SENSORS = 256
 MAX_TAGS = 32
@@ -179,9 +178,15 @@ class MachineConfig(Section):
 
     @model_validator(mode="after")
     def _limits_are_on_indicators(self) -> "MachineConfig":
+        limited = {n: e for n, e in self.sensors.items() if e.type == "vibration" and e.limits}
+        if not limited:
+            return self
+        # Slow to import, and the devices are not opened until the file has been read.
+        from gearwatch_models.vibration.physics.analyst import indicator_keys
+
         known = indicator_keys(self.drivetrain.drivetrain() if self.drivetrain else None)
-        for name, sensor in self.sensors.items():
-            for key in sensor.limits if sensor.type == "vibration" else ():
+        for name, sensor in limited.items():
+            for key in sensor.limits:
                 if key not in known:
                     raise ValueError(
                         f"sensors.{name}.limits: there is no indicator {key[:60]!r}. "

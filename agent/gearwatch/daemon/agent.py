@@ -4,7 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from gearwatch.daemon import systemd
 from gearwatch.daemon.announcer import Announcer, last_will
 from gearwatch.daemon.commander import Commander
 from gearwatch.daemon.desk import Desk
+from gearwatch.daemon.head_start import HeadStart
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.reloader import Reloader
 from gearwatch.daemon.view import View
@@ -27,12 +28,11 @@ from gearwatch.outputs.table import preload
 from gearwatch.pipeline.clock import WallClock
 from gearwatch.pipeline.inbox import Inbox
 from gearwatch.pipeline.mailbox import End
+from gearwatch.pipeline.pipeline import FIRST_ANSWER_S, Pipeline
 from gearwatch.pipeline.plan import Plan, make_plan
 from gearwatch.pipeline.sensor import Sensor
 from gearwatch.pipeline.streams import SpectraAt
-from gearwatch.pipeline.threads import FIRST_ANSWER_S, Pipeline
 from gearwatch.pipeline.worker import Report
-from gearwatch.store.folder import claimed, state_folder
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.verdict import Indicators, Verdict
 
@@ -44,19 +44,31 @@ _TICK_S, _TICK_WHILE_STARTING_S = 0.1, 0.02
 class Agent:
     """Making one loads and checks everything; nothing is published until `run`."""
 
-    def __init__(self, config: MachineConfig, path: Path | None = None) -> None:
-        """`path` is the file that a reload reads."""
-        run, folder = secrets.token_hex(3), state_folder(config)
-        preload(config)
-        with ExitStack() as closer:
-            closer.enter_context(claimed(folder))
+    def __init__(
+        self, config: MachineConfig, path: Path | None = None, head_start: HeadStart | None = None
+    ) -> None:
+        """`path` is the file that a reload reads. The agent takes over the head start."""
+        run, self._head_start = secrets.token_hex(3), head_start or HeadStart(config)
+        folder = self._head_start.state_folder
+        try:
+            preload(config)
             self._plan = make_plan(config)
-            self._closer = closer.pop_all()
+        except BaseException:
+            self._head_start.close()
+            raise
         self._inbox = Inbox()
-        self._output = FanOut()
-        self._pipeline = Pipeline(self._inbox, lambda: self._output.is_congested)
+        self._pipeline = Pipeline(
+            self._inbox, lambda: self._output.is_congested, self._head_start.feeds
+        )
         self._desk = Desk(folder, self._on_alarm)
         self._recorder = Recorder(folder, self._desk)
+        self._watchdog = Watchdog(self._pipeline, lambda: self._output.progressed_at)
+        view = View(
+            self._inbox, self._pipeline, self._recorder, self._watchdog,
+            lambda: self._output.is_connected,
+        )  # fmt: skip
+        will = last_will(config.machine, run)
+        self._output: FanOut = FanOut(Context(config, run, folder, will, view))
         self._announcer = Announcer(
             config.machine, run, self._output, self._pipeline, self._desk, self._recorder,
             self._problems,
@@ -68,9 +80,7 @@ class Agent:
         file = str(path.resolve()) if path else None
         identity = {"machine": config.machine, "config": file, "state": str(folder)}
         self._control = ControlServer(folder, identity, self._commander.from_socket)
-        self._watchdog, self._wall_clock = Watchdog(self._pipeline, self._output), WallClock()
-        view = View(self._inbox, self._pipeline, self._recorder, self._watchdog, self._output)
-        self._output.prepare(Context(config, run, folder, last_will(config.machine, run), view))
+        self._wall_clock = WallClock()
         self._should_stop = self._should_reload = False
         self._ready_by: float | None = time.monotonic() + FIRST_ANSWER_S
         self._broken_recording: GearwatchError | None = None
@@ -86,7 +96,7 @@ class Agent:
     def run(self) -> None:
         """Until stopped, or until every source has ended and all is delivered."""
         farewell = "failed"
-        with self._closer, self._output:
+        with closing(self._head_start), self._output:
             try:
                 self._control.start()
                 self._adopt(self._plan)

@@ -15,8 +15,8 @@ from gearwatch.daemon.recorder import Recorder
 from gearwatch.outputs.base import Message, Output
 from gearwatch.payloads import SCHEMA, VERDICT_EVERY_S, utc_text
 from gearwatch.pipeline.machine_verdict import agreement, is_degraded, machine_decision
+from gearwatch.pipeline.pipeline import Pipeline
 from gearwatch.pipeline.sensor import Sensor
-from gearwatch.pipeline.threads import Pipeline
 from gearwatch.sources.base import Origin
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
 from gearwatch_models.vibration.physics.plots import Spectra

@@ -16,8 +16,8 @@ from gearwatch.daemon.desk import Desk
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.reloader import Outcome, Reloader
 from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.pipeline import Pipeline
 from gearwatch.pipeline.sensor import Sensor
-from gearwatch.pipeline.threads import Pipeline
 from gearwatch.pipeline.worker import Report
 from gearwatch_models.errors import GearwatchError
 

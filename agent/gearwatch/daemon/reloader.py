@@ -16,9 +16,9 @@ from gearwatch.daemon import systemd
 from gearwatch.memory import return_free_memory
 from gearwatch.outputs.table import preload
 from gearwatch.pipeline.inbox import Inbox
+from gearwatch.pipeline.pipeline import FIRST_ANSWER_S, Pipeline
 from gearwatch.pipeline.plan import Plan, make_plan
 from gearwatch.pipeline.stretch import Stretch
-from gearwatch.pipeline.threads import FIRST_ANSWER_S, Pipeline
 from gearwatch.pipeline.worker import Worker
 from gearwatch.sources.base import Reading
 from gearwatch_models.errors import GearwatchError, InputError, blamed_on

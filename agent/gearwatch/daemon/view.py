@@ -1,14 +1,14 @@
 """Lets an output's thread look at what only the main thread may touch."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from concurrent.futures import TimeoutError as FutureTimeoutError
 
 from gearwatch.daemon.recorder import Recorder
 from gearwatch.daemon.watchdog import Watchdog
-from gearwatch.outputs.base import Output
 from gearwatch.pipeline.inbox import Inbox
-from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.pipeline import Pipeline
 from gearwatch.store.tape import Piece
 
 _PATIENCE_S = 1.0
@@ -22,14 +22,14 @@ class View:
         pipeline: Pipeline,
         recorder: Recorder,
         watchdog: Watchdog,
-        output: Output,
+        has_broker: Callable[[], bool],
     ) -> None:
         self._inbox, self._pipeline, self._recorder = inbox, pipeline, recorder
-        self._watchdog, self._output = watchdog, output
+        self._watchdog, self._has_broker = watchdog, has_broker
 
     @property
     def has_broker(self) -> bool:
-        return self._output.is_connected
+        return self._has_broker()
 
     def stalled(self) -> str | None:
         return self._watchdog.stalled(_STALL_S)

@@ -2,10 +2,10 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 from gearwatch.daemon import systemd
-from gearwatch.outputs.base import Output
-from gearwatch.pipeline.threads import Pipeline
+from gearwatch.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 class Watchdog:
     """A lost device or broker is no stall: a restart would not bring it back."""
 
-    def __init__(self, pipeline: Pipeline, output: Output) -> None:
-        self._pipeline, self._output = pipeline, output
+    def __init__(self, pipeline: Pipeline, output_progressed_at: Callable[[], float]) -> None:
+        self._pipeline, self._output_progressed_at = pipeline, output_progressed_at
         self._period_s = systemd.watchdog_period_s()
         self._due_at = 0.0
         self._stalled: str | None = None
@@ -23,7 +23,7 @@ class Watchdog:
         """The part that has not moved for this long. For any thread."""
         if name := self._pipeline.stalled(limit_s):
             return f"sensor {name}"
-        return "the outbox" if time.monotonic() - self._output.progressed_at > limit_s else None
+        return "the outbox" if time.monotonic() - self._output_progressed_at() > limit_s else None
 
     def tick(self) -> None:
         if self._period_s is None or time.monotonic() < self._due_at:

@@ -12,13 +12,10 @@ from gearwatch.outputs.table import OUTPUTS
 class FanOut(Output):
     """The main thread changes it. Any may read its properties."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._outputs: dict[str, Output] = {}
         self._present: dict[str, Message] = {}
-
-    def prepare(self, context: Context) -> None:
-        """Before `open`."""
-        self._context = context
 
     def open(self) -> None:
         self._follow(self._context.config)

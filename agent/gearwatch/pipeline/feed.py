@@ -2,48 +2,74 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gearwatch.pipeline.gatherer import Gatherer
-from gearwatch.pipeline.mailbox import Arrival, End, Gap, Mail, Mailbox
+from gearwatch.pipeline.mailbox import Arrival, Crash, End, Gap, Mail, Mailbox
 from gearwatch.pipeline.timekeeper import Timekeeper
 from gearwatch.pipeline.turns import Turns
 from gearwatch.sources.base import Reading, SampleBlock, Source, SourceEndedError, SourceLostError
 from gearwatch_models.errors import GearwatchError
 
 _POLL_S, _PAUSE_S = 0.2, 0.002
-_REOPEN_S = 1.0
+_REOPEN_S = _CLOSING_S = 1.0
 
 
 class Feed:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.mailboxes: list[Mailbox] = []
-        """The main thread replaces it as a whole."""
+        self.must_wait: Callable[[], bool] = lambda: False
+        """Holds a recording back."""
         self.timekeeper, self.turns = Timekeeper(), Turns()
         self.progressed_at: float | None = time.monotonic()
         """None once it has ended."""
         self.played_s = 0.0
         self.is_held_back = False
         self._gatherer = Gatherer()
+        self._mailboxes: list[Mailbox] = []
+        self._unheard: Mail | None = None
+        self._serving = threading.Lock()
         self._stop = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def serve(self, mailboxes: list[Mailbox]) -> None:
+        """It may be running already. Then the first to come are told the latest that it has had."""
+        with self._serving:
+            self._mailboxes, unheard, self._unheard = mailboxes, self._unheard, None
+            if unheard:
+                for mailbox in mailboxes:
+                    mailbox.put(unheard)
+
+    def start(self, after: Sequence["Feed"] = ()) -> None:
+        """Unless it has been started. One of `after` may still hold the device."""
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._run, args=[list(after)], daemon=True)
+            self._thread.start()
 
     def stop(self) -> None:
         self._stop.set()
 
-    def run(self, must_wait: Callable[[], bool]) -> None:
+    def join(self, timeout_s: float = _CLOSING_S) -> None:
+        if self._thread:
+            self._thread.join(max(timeout_s, 0))
+
+    def _run(self, after: list["Feed"]) -> None:
         try:
-            while not self._stop.is_set() and self._serve_one_opening(must_wait):
+            while after:  # or each would keep all its forerunners in memory
+                after.pop().join()
+            while not self._stop.is_set() and self._serve_one_opening():
                 self._stop.wait(_REOPEN_S)
-        finally:
+        except Exception as error:  # noqa: BLE001 (raised again in the main thread)
+            self._put([Crash(error)])
+        else:
             self.progressed_at = None
 
-    def _serve_one_opening(self, must_wait: Callable[[], bool]) -> bool:
+    def _serve_one_opening(self) -> bool:
         """Whether to open the source again."""
         self.progressed_at, self.timekeeper = time.monotonic(), Timekeeper()
         try:
             with self.source:
-                self._pump(must_wait)
+                self._pump()
         except SourceEndedError:
             self._deliver([End()])
             return False
@@ -56,11 +82,11 @@ class Feed:
             self._deliver([*self.timekeeper.overdue(float("inf")), Gap("no_data", str(error))])
         return True
 
-    def _pump(self, must_wait: Callable[[], bool]) -> None:
+    def _pump(self) -> None:
         source, heard_at = self.source, time.monotonic()
         while not self._stop.is_set():
             self.progressed_at = time.monotonic()
-            self.is_held_back = source.origin != "live" and must_wait()
+            self.is_held_back = source.origin != "live" and self.must_wait()
             if self.is_held_back:
                 self._stop.wait(_PAUSE_S)
             elif (reading := source.read(_POLL_S)) is not None:
@@ -87,9 +113,13 @@ class Feed:
     def _deliver(self, mails: list[Mail]) -> None:
         is_live = self.source.origin == "live"
         for mail in mails:
-            self._put(self._gatherer.add(mail, self.mailboxes) if is_live else [mail])
+            self._put(self._gatherer.add(mail, self._mailboxes) if is_live else [mail])
 
     def _put(self, mails: list[Mail]) -> None:
         for mail in mails:
-            for mailbox in self.mailboxes:
+            with self._serving:
+                mailboxes = self._mailboxes
+                is_mere_break = isinstance(mail, Gap) and not mail.reason
+                self._unheard = None if mailboxes or is_mere_break else mail
+            for mailbox in mailboxes:
                 mailbox.put(mail)

@@ -48,7 +48,14 @@ class End:
     """Why a recording broke off early."""
 
 
-Mail = Arrival | Gap | End
+@dataclass(frozen=True, slots=True)
+class Crash:
+    """The source's thread has met a bug, which ends the agent."""
+
+    error: Exception
+
+
+Mail = Arrival | Gap | End | Crash
 
 
 class Mailbox:
@@ -62,7 +69,7 @@ class Mailbox:
         self._is_live = is_live
         self._mail: deque[Mail] = deque()
         self._size_bytes = 0
-        self._is_closed = False
+        self.is_closed = self._is_nudged = False
         self._changed = threading.Condition()
 
     def put(self, mail: Mail) -> None:
@@ -77,29 +84,36 @@ class Mailbox:
             self._changed.notify_all()
 
     def take(self, awaited_count: int = 1) -> Mail | None:
-        """None once the mailbox is closed. One at a time, so that what is too old can still go."""
+        """None if nudged or closed. One at a time, so that what is too old can still go."""
         with self._changed:
             self.awaited_count = math.inf if self._mail else awaited_count
-            self._changed.wait_for(lambda: self._mail or self._is_closed)
-            if self._is_closed:
+            self._changed.wait_for(lambda: self._mail or self._is_nudged or self.is_closed)
+            self._is_nudged = False
+            if self.is_closed or not self._mail:
                 return None
             mail = self._mail.popleft()
             self._size_bytes -= mail.size_bytes if isinstance(mail, Arrival) else 0
             self._changed.notify_all()
             return mail
 
+    def nudge(self) -> None:
+        """Wakes its reader, for whom no mail may ever come again."""
+        with self._changed:
+            self._is_nudged = True
+            self._changed.notify_all()
+
     def close(self) -> None:
         with self._changed:
-            self._is_closed = True
+            self.is_closed = True
             self._changed.notify_all()
 
     def _make_room(self, newest: Arrival) -> None:
         if not self._is_live:
-            self._changed.wait_for(lambda: not self._mail or self._is_closed)
+            self._changed.wait_for(lambda: not self._mail or self.is_closed)
         elif not isinstance(newest.reading, SampleBlock):
             self._drop_readings()  # only the newest frame is worth analysing
         elif self._is_behind() or not self._changed.wait_for(
-            lambda: self._size_bytes < _MAX_BYTES or self._is_closed, _MAX_WAIT_S
+            lambda: self._size_bytes < _MAX_BYTES or self.is_closed, _MAX_WAIT_S
         ):
             self._drop_readings()
             self._mail.append(Gap("too_slow"))

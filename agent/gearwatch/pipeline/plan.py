@@ -4,15 +4,15 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
+from gearwatch.pipeline.devices import channels_of, devices_for
 from gearwatch.pipeline.replays import trained_on
 from gearwatch.pipeline.setup import Setup
 from gearwatch.pipeline.shelf import Loan, Shelf
 from gearwatch.sources.audio_file import AudioFileConfig
 from gearwatch.sources.base import Source
-from gearwatch.sources.shares import device_of
 from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import InputError, blamed_on
-from gearwatch_models.manifest import Channel, Manifest, VibrationInput
+from gearwatch_models.manifest import Manifest, VibrationInput
 
 # These are the main thread's business, so a change of them restarts no analysis.
 _NO_PART_OF_A_RECIPE = {"required": True, "limits": True, "regions": {"__all__": {"limits"}}}
@@ -57,25 +57,20 @@ def make_plan(
                     loans[name] = on_failure.enter_context(closing(loan))
                 wishes[name] = _wish(sensor, loan.model.bundle.manifest if sensor.model else None)
 
-        channels = {name: _channels(source) for name, source in wishes.items()}
         drivetrain = config.drivetrain.drivetrain() if config.drivetrain else None
-        for device, names in _sharers(wishes).items():
-            tacho = (config.tacho.channel,) if config.tacho and config.tacho_sensor in names else ()
-            wanted = (*dict.fromkeys(each for name in names for each in channels[name]), *tacho)
-            device = device.model_copy(update={"channels": wanted}) if wanted else device
-            with blamed_on(f"sensor {', '.join(names)}"):
-                sources[device] = device.make_source()
-            for name in names:
+        for device in devices_for(wishes, config):
+            sources[device.config] = device.make_source()
+            for name, columns in device.columns.items():
                 sensor = config.sensors[name]
                 settings = sensor.model_dump(exclude=_NO_PART_OF_A_RECIPE)  # type: ignore[arg-type]
                 settings["needs_a_scale"] = sensor.needs_a_scale
                 setups[name] = Setup(
                     sensor,
                     loans.get(name),
-                    device,
-                    columns=tuple(map(wanted.index, channels[name])),
-                    tacho_column=len(wanted) - 1 if tacho else None,
-                    drivetrain=drivetrain,
+                    device.config,
+                    columns,
+                    device.tacho_column,
+                    drivetrain,
                     recipe=(settings, config.drivetrain),
                 )
         on_failure.pop_all()
@@ -87,13 +82,6 @@ def make_plan(
     return Plan(config, {name: setups[name] for name in config.sensors}, sources, shelf)
 
 
-def _sharers(wishes: dict[str, SourceConfig]) -> dict[SourceConfig, list[str]]:
-    sharers: dict[SourceConfig, list[str]] = {}
-    for name, source in wishes.items():
-        sharers.setdefault(device_of(source), []).append(name)
-    return sharers
-
-
 def _wish(sensor: SensorConfig, model: Manifest | None) -> SourceConfig:
     """Its source, with the channels that it takes."""
     if model and (kind := model.input.type) != sensor.type:
@@ -102,9 +90,5 @@ def _wish(sensor: SensorConfig, model: Manifest | None) -> SourceConfig:
     if isinstance(source, AudioFileConfig):
         source = source.for_model(trained_on(model))
     if model and isinstance(model.input, VibrationInput):
-        model.input.require_channels(len(_channels(source)))
+        model.input.require_channels(len(channels_of(source)))
     return source
-
-
-def _channels(source: SourceConfig) -> tuple[Channel, ...]:
-    return getattr(source, "channels", ())

@@ -1,5 +1,6 @@
 """One sensor's thread. Each has its own, so a slow camera or model stops no other."""
 
+import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gearwatch.pipeline.health import PASSING_TROUBLES, Cause
-from gearwatch.pipeline.mailbox import Arrival, End, Gap, Mail, Mailbox
+from gearwatch.pipeline.mailbox import Arrival, Crash, End, Gap, Mail, Mailbox
 from gearwatch.pipeline.setup import Setup
 from gearwatch.pipeline.speed import ToldSpeed
 from gearwatch.pipeline.streams import Result
@@ -16,7 +17,7 @@ from gearwatch.pipeline.turns import Turns
 from gearwatch.sources.base import Reading
 from gearwatch.store.tape import Piece
 from gearwatch_models.decision import GATHERING
-from gearwatch_models.errors import GearwatchError, InputError
+from gearwatch_models.errors import GearwatchError, InputError, blamed_on
 from gearwatch_models.verdict import Decision, State, Verdict
 
 _GATHERING_S = 5.0
@@ -40,6 +41,8 @@ class Report:
 
 
 class Worker:
+    """It owns the setups that it is given, since only it knows when it has done with one."""
+
     def __init__(self, name: str, setup: Setup, speed: ToldSpeed, *, is_live: bool) -> None:
         self.name = name
         self.machine_is_stopped = False
@@ -62,26 +65,55 @@ class Worker:
         self._standing_gap: Gap | None = None
         self._gathering_count = 0
         self._pieces: deque[Piece] = deque(maxlen=_MOST_UNREPORTED_PIECES)
+        self._thread: threading.Thread | None = None
 
     def swap(self, setup: Setup) -> None:
-        """From any thread. It takes over between two readings, and the worker closes the old."""
+        """From any thread. It takes over between two readings."""
         self._setups.append(setup)
+        self.mailbox.nudge()
 
-    def run(self, report: Callable[[Report], None], turns: Turns) -> None:
+    def start(self, post: Callable[[Report | Exception], None], turns: Turns) -> None:
+        """Unless it has been started."""
+        if self._thread is None:
+            work = partial(self._run, post, turns)
+            self._thread = threading.Thread(target=work, name=self.name, daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        self.mailbox.close()
+        if self._thread is None:
+            self._close_setups()
+
+    def join(self, timeout_s: float) -> None:
+        if self._thread:
+            self._thread.join(max(timeout_s, 0))
+
+    def _run(self, post: Callable[[Report | Exception], None], turns: Turns) -> None:
         try:
-            while mail := self.mailbox.take(self._stretch.awaited_count if self._stretch else 1):
-                self.busy_since = time.monotonic()
-                self._switch_to_newest_setup()
-                with turns.take():
-                    for each in self._handle(mail):
-                        turns.after_the_round(partial(report, each))
-                        self.busy_since = time.monotonic()
-                self.busy_since = None
-                # A mere break, such as an overflow at the opening, says nothing of the settings.
-                self.has_answered |= not isinstance(mail, Gap) or bool(mail.reason)
+            with blamed_on(f"sensor {self.name}"):
+                while not self.mailbox.is_closed:
+                    mail = self.mailbox.take(self._stretch.awaited_count if self._stretch else 1)
+                    self.busy_since = time.monotonic()
+                    self._switch_to_newest_setup()
+                    if mail:
+                        self._take_a_turn(mail, post, turns)
+                    self.busy_since = None
+        except Exception as error:  # noqa: BLE001 (raised again in the main thread)
+            post(error)
         finally:
-            for setup in self._setups:
-                setup.close()
+            self._close_setups()
+
+    def _take_a_turn(self, mail: Mail, post: Callable[[Report], None], turns: Turns) -> None:
+        with turns.take():
+            for report in self._handle(mail):
+                turns.after_the_round(partial(post, report))
+                self.busy_since = time.monotonic()
+        # A mere break, such as an overflow at the opening, says nothing of the settings.
+        self.has_answered |= not isinstance(mail, Gap) or bool(mail.reason)
+
+    def _close_setups(self) -> None:
+        for setup in list(self._setups):
+            setup.close()
 
     def _switch_to_newest_setup(self) -> None:
         while len(self._setups) > 1:
@@ -90,6 +122,8 @@ class Worker:
                 self._stretch.swap(self._setups[0])
 
     def _handle(self, mail: Mail) -> Iterator[Report]:
+        if isinstance(mail, Crash):
+            raise mail.error
         if isinstance(mail, Arrival):
             yield from self._receive(mail)
             return

@@ -1,7 +1,7 @@
 """A camera as a source."""
 
 import re
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -20,6 +20,8 @@ _FIRST_OPENING_S, _LATER_OPENING_S = 3, 10
 
 class CameraConfig(Section):
     """A USB camera or a network stream, through OpenCV."""
+
+    has_a_driver: ClassVar[bool] = True
 
     type: Literal["camera"]
     device: str = Field(

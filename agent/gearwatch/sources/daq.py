@@ -1,6 +1,6 @@
 """A USB DAQ as a source."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -14,6 +14,8 @@ from gearwatch_models.vibration.windows import SignalFormat
 
 class DaqConfig(Accelerometer):
     """A USB DAQ that MCC's uldaq drives, such as a DT9837. Untried on hardware."""
+
+    has_a_driver: ClassVar[bool] = True
 
     type: Literal["daq"]
     device: str = Field(

@@ -11,6 +11,8 @@ SAMPLES_LOST_AFTER_S = 3.0
 
 
 class DrivenSource(Source):
+    """Its section sets `has_a_driver`, which has it opened before the models are loaded."""
+
     def __init__(self, driver: str, **settings: Any) -> None:
         self._driver, self._settings = driver, settings
 

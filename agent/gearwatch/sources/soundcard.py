@@ -1,7 +1,7 @@
 """A sound card as a source."""
 
 import re
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -15,6 +15,8 @@ from gearwatch_models.vibration.windows import SignalFormat
 
 class SoundcardConfig(Accelerometer):
     """A sound card, or a USB accelerometer that acts as one."""
+
+    has_a_driver: ClassVar[bool] = True
 
     type: Literal["soundcard"]
     device: str = Field(min_length=1, description="Part of the device's name; only one may match.")

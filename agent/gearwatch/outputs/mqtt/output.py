@@ -85,7 +85,8 @@ class MqttOutput(Output):
         self._is_ready.wait(_FIRST_ANSWER_S)  # or the first verdicts would needlessly be late
 
     def configure(self, config: MachineConfig) -> None:
-        self.reconfigure(config.mqtt)
+        """Reconnects only if the way to the broker has changed. Refused topics are tried again."""
+        self._request(partial(self._adopt, config.mqtt))
         self._request(partial(self._discovery.configure, config))
         self._request(self._subscribe)
 
@@ -111,10 +112,6 @@ class MqttOutput(Output):
         """Replaces the outside subscriptions. The callbacks run on the sender's thread."""
         self._outside = dict(topics)
         self._request(self._subscribe)
-
-    def reconfigure(self, config: MqttConfig) -> None:
-        """Reconnects only if the way to the broker has changed. Refused topics are tried again."""
-        self._request(partial(self._adopt, config))
 
     def close(self) -> None:
         self._closing_at = time.monotonic()

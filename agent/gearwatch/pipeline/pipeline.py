@@ -1,7 +1,6 @@
-"""The threads that read and analyse. A new plan replaces only those that it must."""
+"""The running feeds and sensors. A new plan replaces only those that it must."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ from gearwatch.pipeline.inbox import Inbox
 from gearwatch.pipeline.machine_verdict import is_stopped
 from gearwatch.pipeline.plan import Plan
 from gearwatch.pipeline.sensor import Sensor
+from gearwatch.pipeline.setup import Setup
 from gearwatch.pipeline.speed import ToldSpeed
 from gearwatch.pipeline.worker import Worker
 from gearwatch.sources.table import SourceConfig
@@ -25,27 +25,33 @@ _MOST_LEAD_S = 3.0
 
 
 class Pipeline:
-    def __init__(self, inbox: Inbox, is_congested: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        inbox: Inbox,
+        is_congested: Callable[[], bool],
+        feeds: dict[SourceConfig, Feed] | None = None,
+    ) -> None:
+        """`feeds` have been started ahead of the first plan."""
         self.sensors: dict[str, Sensor] = {}
         self.speed = ToldSpeed()
         self._inbox, self._is_congested = inbox, is_congested
-        self._plan: Plan | None = None
+        self._setups: dict[str, Setup] = {}
         self._first_workers: list[Worker] = []
-        self._feeds: dict[SourceConfig, Feed] = {}
-        self._threads: dict[Feed | Worker, threading.Thread] = {}
+        self._feeds = feeds or {}
+        self._retired: list[Feed] = []
 
     def adopt(self, plan: Plan) -> None:
         """Nothing new runs before `start`."""
-        earlier, self._plan = self._plan, plan
+        earlier, self._setups = self._setups, plan.setups
         feeds = {
             device: self._feeds.get(device) or Feed(source)
             for device, source in plan.sources.items()
         }
         sensors = {}
         for name, setup in plan.setups.items():
-            if earlier and name in earlier.setups and setup.continues(earlier.setups[name]):
+            if name in earlier and setup.continues(earlier[name]):
                 sensor = sensors[name] = self.sensors[name]
-                if setup is not earlier.setups[name]:
+                if setup is not earlier[name]:
                     sensor.worker.swap(setup)
             else:
                 feed = feeds[setup.device]
@@ -57,27 +63,18 @@ class Pipeline:
             if model and model.bundle.manifest.origin.simulated and sensor.origin != "simulated":
                 log.warning("%s: its model has only seen simulated data", name)
         for feed in feeds.values():
-            feed.mailboxes = [each.worker.mailbox for each in sensors.values() if each.feed is feed]
+            feed.must_wait = partial(self._must_wait, feed)
+            feed.serve([each.worker.mailbox for each in sensors.values() if each.feed is feed])
         self._retire(keep=[*feeds.values(), *(each.worker for each in sensors.values())])
         self.sensors, self._feeds = sensors, feeds
         self._first_workers = [] if earlier else [each.worker for each in sensors.values()]
         self.tell_cameras_of_a_stop()
 
     def start(self) -> None:
-        self._threads = {
-            part: thread for part, thread in self._threads.items() if self._is_needed(part, thread)
-        }
-        retired = [
-            thread
-            for part, thread in self._threads.items()
-            if isinstance(part, Feed) and part not in self._feeds.values()
-        ]
         for sensor in self.sensors.values():
-            work = partial(sensor.worker.run, self._inbox.post, sensor.feed.turns)
-            self._start(sensor.worker, sensor.name, work)
+            sensor.worker.start(self._inbox.post, sensor.feed.turns)
         for feed in self._feeds.values():
-            names = ", ".join(each.name for each in self.sensors.values() if each.feed is feed)
-            self._start(feed, names, partial(self._read, feed, retired))
+            feed.start(after=self._retired)
 
     @property
     def has_answered(self) -> bool:
@@ -107,7 +104,7 @@ class Pipeline:
                     raise worker.first_refusal
         self._first_workers = unanswered
         # Not the sensors' own setups, which lag: a model closed by a reload may say it failed.
-        for name, setup in self._plan.setups.items() if self._plan else ():
+        for name, setup in self._setups.items():
             if setup.model and (failure := setup.model.runtime.failure):
                 with blamed_on(f"sensor {name}"):
                     raise failure
@@ -115,27 +112,22 @@ class Pipeline:
     def close(self) -> None:
         self._retire(keep=[])
         deadline = time.monotonic() + _THREADS_END_S
-        for thread in self._threads.values():
-            thread.join(max(0, deadline - time.monotonic()))
-        for name, setup in self._plan.setups.items() if self._plan else ():
-            if self.sensors[name].worker not in self._threads:
-                setup.close()
+        for feed in self._retired:
+            feed.join(deadline - time.monotonic())
+        for sensor in self.sensors.values():
+            sensor.worker.join(deadline - time.monotonic())
 
     def _retire(self, keep: list[Feed | Worker]) -> None:
-        for feed in self._feeds.values():
-            if feed not in keep:
-                feed.stop()
+        old = [*self._retired, *(each for each in self._feeds.values() if each not in keep)]
+        self._retired = [each for each in old if each.progressed_at is not None]
+        for feed in self._retired:
+            feed.stop()
         for sensor in self.sensors.values():
             if sensor.worker not in keep:
-                sensor.worker.mailbox.close()
+                sensor.worker.stop()
 
-    def _is_needed(self, part: Feed | Worker, thread: threading.Thread) -> bool:
-        return thread.is_alive() or part in self._feeds.values()
-
-    def _read(self, feed: Feed, retired: list[threading.Thread]) -> None:
-        for thread in retired:  # one of them may still hold the device
-            thread.join(_THREADS_END_S)
-        feed.run(lambda: self._is_congested() or self._is_ahead(feed))
+    def _must_wait(self, feed: Feed) -> bool:
+        return self._is_congested() or self._is_ahead(feed)
 
     def _is_ahead(self, feed: Feed) -> bool:
         """Recordings at full speed keep step, so that a camera hears of a stop in time."""
@@ -145,15 +137,3 @@ class Pipeline:
             for each in racing
             if each.feed is not feed and not each.has_ended
         )
-
-    def _start(self, part: Feed | Worker, sensor_names: str, work: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                with blamed_on(f"sensor {sensor_names}"):
-                    work()
-            except Exception as error:  # noqa: BLE001 (raised again in the main thread)
-                self._inbox.post(error)
-
-        if part not in self._threads:
-            self._threads[part] = threading.Thread(target=guarded, name=sensor_names, daemon=True)
-            self._threads[part].start()
