@@ -41,6 +41,12 @@ class LimitAlarm(Timing):
     )
 
 
+class UnwatchedAlarm(Timing):
+    """A limit's indicator has no value while the machine runs."""
+
+    on_delay_s: OnDelay = 60
+
+
 class LostAlarm(Timing):
     """A sensor says `no_signal`."""
 
@@ -54,4 +60,7 @@ class AlarmsConfig(Section):
     fault: FaultAlarm = Field(default=FaultAlarm(), description="For a named fault.")
     unknown: UnknownAlarm = Field(default=UnknownAlarm(), description="For a lasting `unknown`.")
     limit: LimitAlarm = Field(default=LimitAlarm(), description="For an indicator.")
+    unwatched: UnwatchedAlarm = Field(
+        default=UnwatchedAlarm(), description="For a limit that cannot be judged."
+    )
     lost: LostAlarm = Field(default=LostAlarm(), description="For a lost sensor.")
