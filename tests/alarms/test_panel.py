@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gearwatch.alarms.alarm import Act
 from gearwatch.alarms.panel import Panel
-from gearwatch.alarms.rules import heeding_limits, rules_for
+from gearwatch.alarms.rules import rules_for
 from gearwatch.config.machine import MachineConfig
 from gearwatch_models.errors import InputError
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
@@ -61,8 +61,8 @@ def test_one_frame_of_a_slow_camera_raises_nothing():
 def test_a_limit_has_a_deadband_and_makes_the_verdict_a_fault():
     bench = Bench(step_s=1)
     assert bench.hear(1.95, 20, 2.1, 4, 1.95, 60) == [("s:limit:rms", "raised", 23)]
-    passed = bench.panel.limits_passed("s")
-    said = heeding_limits(Verdict(0, SAID["healthy"]), passed).decision
+    bench.panel.observe("s", healthy := Verdict(0, SAID["healthy"]), bench.at_s, 0)
+    said = bench.panel.heeding_limits("s", healthy).decision
     assert (said.state, said.label, said.reason) == (State.FAULT, "over_limit", "rms is over 2")
     assert bench.hear(1.8, 11) == [("s:limit:rms", "cleared", 94)]
 
@@ -149,7 +149,7 @@ def test_interruptions_only_pause_the_count():
 def test_an_alarm_whose_rule_has_gone_is_removed():
     bench = Bench(step_s=1)
     bench.hear(3, 5)
-    (change,) = bench.panel.configure(bench.rules[:-1], NOW)
+    (change,) = bench.panel.configure([e for e in bench.rules if e.kind != "limit"], NOW)
     assert (change.alarm.id, change.what, change.alarm.active) == ("s:limit:rms", "removed", False)
 
 

@@ -133,6 +133,12 @@ def test_a_limit_that_is_passed_is_a_fault_here_too(tmp_path, ect, mspnet):
     assert findings(tmp_path, vibration(ect, **FAST) | {"limits": {"rms": 9}}).endswith("healthy")
 
 
+def test_a_limit_that_cannot_be_judged_is_named(tmp_path):
+    sensor = replayed(tmp_path, noise(4)) | {"limits": {"input_shaft": 1, "rms": 9}}
+    said = findings(tmp_path, sensor, seconds=2, drivetrain={})
+    assert "note  housing limits: no value for the limit on input_shaft: the speed is not" in said
+
+
 @pytest.mark.parametrize(
     ("model", "is_new", "grade"),
     [

@@ -121,3 +121,28 @@ def test_limits_on_velocity_and_a_line_and_the_spectrum(start_agent, subscriber,
         plot = spectra["spectrum"]
         assert spectra["unit"] == unit
         assert plot["hz"][np.argmax(plot["amplitudes"][0])] == pytest.approx(30, abs=8)
+
+
+def test_a_line_without_a_speed_is_not_healthy(start_agent, subscriber, ect, tmp_path):
+    write_wav(tmp_path / "rig.wav", gearbox_g(8))
+    sensors = {"housing": replayed(ect) | {"limits": {"stage1_mesh": 99}}}
+    alarms = {"unwatched": {"on_delay_s": 4}}
+    run_to_the_end(start_agent(sensors, drivetrain=SIMULATED_SECTION, alarms=alarms), subscriber)
+    assert states(subscriber, 1, 7) == {"settling"}
+    (alarm,) = subscriber.on("alarm/housing:unwatched", active=True)
+    assert "stage1_mesh: the speed is not known" in alarm["reason"]
+    assert subscriber.on("status")[-1]["problems"] == {"limits": f"housing: {alarm['reason']}"}
+
+
+def test_a_stop_clears_a_lines_limit_as_any_other(start_agent, subscriber, ect, tmp_path):
+    write_wav(tmp_path / "rig.wav", np.concatenate([gearbox_g(7), noise(20, rms=1e-4)]))
+    limits = {"limits": {"stage1_mesh": 1e-3, "rms": 1e-3}}
+    sensors = {"housing": replayed(ect) | limits, "bare": replayed(None) | limits}
+    drivetrain = SIMULATED_SECTION | {"speed": {"rpm": 1800}}
+    alarms = {"unwatched": {"on_delay_s": 5}}
+    run_to_the_end(start_agent(sensors, drivetrain=drivetrain, alarms=alarms), subscriber)
+    for name in sensors:
+        for key in limits["limits"]:
+            assert subscriber.on(f"alarm/{name}:limit:{key}")[-1]["state"] == "cleared"
+    assert not subscriber.on("alarm/housing:unwatched", active=True)
+    assert states(subscriber, 23, 26) == {"stopped"}

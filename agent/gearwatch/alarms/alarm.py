@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from gearwatch.payloads import utc_text
 
-Kind = Literal["fault", "unknown", "limit", "lost"]
+Kind = Literal["fault", "unknown", "limit", "unwatched", "lost"]
 
 AlarmState = Literal["normal", "unacknowledged", "acknowledged", "cleared", "shelved", "suppressed"]
 What = Literal[

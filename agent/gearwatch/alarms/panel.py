@@ -7,9 +7,11 @@ from typing import Any
 
 from gearwatch.alarms.alarm import Act, Alarm, AlarmState, Change, Period, What
 from gearwatch.alarms.condition import Condition
-from gearwatch.alarms.rules import LimitRule, Rule
+from gearwatch.alarms.coverage import Coverage
+from gearwatch.alarms.rules import Lapse, LimitRule, Rule, heeding_limits
 from gearwatch.payloads import file_stamp
 from gearwatch_models.errors import InputError
+from gearwatch_models.verdict import Indicators, Verdict
 
 _MOST_LISTED = 12
 _LONGEST_STEP = 1.5  # of the usual interval: after a loss of signal, the time lost is no evidence
@@ -21,6 +23,8 @@ class Panel:
         self.conditions: dict[str, Condition] = {}
         self.is_suppressed = is_suppressed
         self._rules: dict[str, list[Rule]] = {}
+        self._coverage = Coverage()
+        self._lapses: dict[str, Lapse] = {}
 
     def configure(self, rules: list[Rule], act: Act) -> list[Change]:
         """At the start and on a reload. An alarm that still has a rule keeps its state."""
@@ -39,6 +43,7 @@ class Panel:
                 self.conditions[rule.id] = Condition(rule.timing, holds=alarm.active)
                 changes.append(Change(alarm, "restated", act))
             self.conditions[rule.id].timing = rule.timing
+        self._coverage.configure(self._rules)
         return changes
 
     def observe(
@@ -49,10 +54,15 @@ class Panel:
         The result is a verdict or indicators, and `interval_s` how far apart its verdicts are.
         """
         changes = []
+        if isinstance(result, Verdict):
+            lapse = self._lapses[sensor] = self._coverage.lapse(sensor, result, at_s)
+            changes = self.observe(sensor, lapse, at_s, unix_time, interval_s)
         for rule in self._rules[sensor]:
             if isinstance(result, rule.reads):
                 condition, is_suppressed = self.conditions[rule.id], self.is_suppressed
                 seen = rule.seen_in(result, was_seen=condition.holds, is_suppressed=is_suppressed)  # type: ignore[arg-type]
+                if isinstance(rule, LimitRule) and isinstance(result, Indicators):
+                    seen = self._coverage.completed(rule, seen, result, at_s)
                 condition.observe(seen, at_s, _LONGEST_STEP * max(interval_s, 1))
                 if not is_suppressed and (change := self._follow(rule, result, at_s, unix_time)):
                     changes.append(change)
@@ -69,6 +79,20 @@ class Panel:
             for rule in self._rules[sensor]
             if isinstance(rule, LimitRule) and self.conditions[rule.id].holds
         ]
+
+    def heeding_limits(self, sensor: str, verdict: Verdict) -> Verdict:
+        """Of the verdict that was last observed."""
+        return heeding_limits(verdict, self.limits_passed(sensor), self._lapses[sensor].reason)
+
+    @property
+    def problem(self) -> str | None:
+        """The limits that have long been unwatched, even if their alarm is shelved."""
+        lapses = [
+            f"{alarm.sensor}: {alarm.finding['reason']}"
+            for alarm in self.alarms.values()
+            if alarm.kind == "unwatched" and alarm.active
+        ]
+        return "; ".join(lapses) or None
 
     def acknowledge(self, id_: str, act: Act) -> list[Change]:
         """`all` is every alarm; no alarm's own id lacks a colon."""

@@ -1,5 +1,6 @@
 """Which alarms a sensor has, and what counts for and against each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from gearwatch.alarms.condition import Seen
 from gearwatch.config.alarms import AlarmsConfig, LimitAlarm, Timing
 from gearwatch.config.machine import SensorConfig
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
+from gearwatch_models.vibration.monitor import NO_MODEL
 
 # A state that is not listed says nothing: losing the signal or stopping never clears a fault.
 _SEEN: dict[Kind, dict[State, bool]] = {
@@ -67,28 +69,66 @@ class LimitRule:
 
     def seen_in(self, indicators: Indicators, *, was_seen: bool, is_suppressed: bool) -> Seen:
         """Also while alarms are suppressed, since the verdict heeds it."""
-        value = self._value(indicators)
-        deadband = self.timing.deadband * abs(self.limit) * was_seen
-        return None if value is None else value > self.limit - deadband
+        values = self._by_channel(indicators)
+        level = self.limit - self.timing.deadband * abs(self.limit) * was_seen
+        if any(each is not None and each > level for each in values):
+            return True
+        return None if None in values else False
+
+    def why_unjudged(self, indicators: Indicators) -> str:
+        if self.region:
+            return "it takes 30 s of unbroken frames"
+        if self.key == "velocity_mm_s":
+            return "the sensor is overloaded or has not settled"
+        if self.key in indicators.values:
+            return "its lines are out of range, too close together or too faint"
+        return "the speed is not known, or is changing"
 
     def finding(self, indicators: Indicators) -> dict[str, Any]:
         return {
             "reason": self.reason,
-            "value": self._value(indicators),
+            "value": max(each for each in self._by_channel(indicators) if each is not None),
             "limit": self.limit,
             "setting": self.setting,
         }
 
-    def _value(self, indicators: Indicators) -> float | None:
+    def _by_channel(self, indicators: Indicators) -> list[float | None]:
         values = indicators.values
         if self.region:
             values = values.get("regions", {}).get(self.region, {})
         value = values.get(self.key)
-        by_channel = value if isinstance(value, list) else [value]
-        return max((each for each in by_channel if each is not None), default=None)
+        return value if isinstance(value, list) else [value]
 
 
-Rule = VerdictRule | LimitRule
+@dataclass(frozen=True)
+class Lapse:
+    """Of one sensor's limits, at one of its verdicts."""
+
+    reason: str | None = None
+    """Which cannot be judged, and why. None if all can."""
+    is_excused: bool = False
+    """The machine is not known to run steadily, or the sensor has no signal."""
+
+
+@dataclass(frozen=True)
+class UnwatchedRule:
+    sensor: str
+    timing: Timing
+    kind: Kind = "unwatched"
+    reads = Lapse
+
+    @property
+    def id(self) -> str:
+        return f"{self.sensor}:{self.kind}"
+
+    def seen_in(self, lapse: Lapse, *, was_seen: bool, is_suppressed: bool) -> Seen:
+        return None if is_suppressed or lapse.is_excused else lapse.reason is not None
+
+    def finding(self, lapse: Lapse) -> dict[str, Any]:
+        return {"reason": lapse.reason}
+
+
+Rule = VerdictRule | LimitRule | UnwatchedRule
 
 
 def rules_for(name: str, sensor: SensorConfig, config: AlarmsConfig) -> list[Rule]:
@@ -107,12 +147,30 @@ def rules_for(name: str, sensor: SensorConfig, config: AlarmsConfig) -> list[Rul
             for region, each in limits.items()
             for key, limit in each.items()
         ),
+        *([UnwatchedRule(name, config.unwatched)] if any(limits.values()) else []),
     ]
 
 
-def heeding_limits(verdict: Verdict, passed: list[LimitRule]) -> Verdict:
-    """A limit that is passed is a fault, whatever a model says or is still waiting for."""
+def unjudged_reason(why_not: Mapping[str, str | None]) -> str:
+    """Takes each limit's name, and why it cannot be judged unless it can."""
+    names: dict[str, list[str]] = {}
+    for name, why in why_not.items():
+        if why:
+            names.setdefault(why, []).append(name)
+    return "; ".join(f"no value for the limit on {', '.join(e)}: {why}" for why, e in names.items())
+
+
+def heeding_limits(
+    verdict: Verdict, passed: list[LimitRule], unjudged: str | None = None
+) -> Verdict:
+    """A limit that is passed is a fault, whatever a model says or is still waiting for.
+
+    One that cannot be judged leaves `healthy` without its evidence.
+    """
     said = verdict.decision
+    if unjudged and not passed and (said.state == State.HEALTHY or said == NO_MODEL):
+        reason = "; ".join(filter(None, (said.reason, unjudged)))
+        return replace(verdict, decision=Decision(State.SETTLING, reason=reason))
     if not passed or said.state == State.NO_SIGNAL:
         return verdict
     if said.state != State.FAULT:

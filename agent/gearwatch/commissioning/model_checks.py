@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from gearwatch.alarms.rules import LimitRule, heeding_limits, rules_for
+from gearwatch.alarms.rules import LimitRule, heeding_limits, rules_for, unjudged_reason
 from gearwatch.commissioning.findings import Finding
 from gearwatch.commissioning.next_steps import first_model_name, shown
 from gearwatch.commissioning.sampler import Sampler
@@ -79,7 +79,10 @@ def _trial(sampler: Sampler, config: MachineConfig, model: Path | None) -> Itera
         return
     verdicts = [each for each in results if isinstance(each, Verdict)]
     indicators = [each for each in results if isinstance(each, Indicators)]
-    passed = _limits_passed(name, config, indicators[-1]) if indicators else []
+    passed, unjudged = _against_limits(name, config, indicators[-1]) if indicators else ([], "")
+    if unjudged:
+        remedy = "The agent does not say `healthy` while that lasts"
+        yield Finding("note", f"{name} limits", unjudged, remedy)
     if not verdicts or not (setup.model or passed):
         return
     decision = heeding_limits(verdicts[-1], passed).decision
@@ -98,8 +101,15 @@ def _trial(sampler: Sampler, config: MachineConfig, model: Path | None) -> Itera
         yield Finding("ok" if decision.state == State.HEALTHY else "note", subject, str(decision))
 
 
-def _limits_passed(name: str, config: MachineConfig, indicators: Indicators) -> list[LimitRule]:
-    """Without their delay, which may be longer than the check."""
+def _against_limits(
+    name: str, config: MachineConfig, indicators: Indicators
+) -> tuple[list[LimitRule], str]:
+    """Those passed, and why any cannot be judged. Their delay may be longer than the check."""
     rules = rules_for(name, config.sensors[name], config.alarms)
-    limits = (each for each in rules if isinstance(each, LimitRule))
-    return [e for e in limits if e.seen_in(indicators, was_seen=False, is_suppressed=False)]
+    seen = {
+        each: each.seen_in(indicators, was_seen=False, is_suppressed=False)
+        for each in rules
+        if isinstance(each, LimitRule)
+    }
+    why_not = {each.name: each.why_unjudged(indicators) for each in seen if seen[each] is None}
+    return [each for each in seen if seen[each]], unjudged_reason(why_not)

@@ -101,6 +101,11 @@ def _require_learnable(
             f"{alarm} comes from a limit{reached}, so no model can learn it. If that is normal, "
             f"raise `{rule.setting}` from {rule.limit:g} in {path}, then run `gearwatch reload`"
         )
+    if rule.kind == "unwatched":
+        raise InputError(
+            f"{alarm} means that a limit could not be judged, so there is nothing to learn. Mend "
+            f"the cause that `gearwatch alarms` gives, or take the limit out of {path}"
+        )
     if rule.kind == "lost":
         raise InputError(
             f"{alarm} means that the sensor gave no signal, so there is nothing to learn. Check "

@@ -85,7 +85,8 @@ class Status(Header):
     """While it lasts."""
     problems: dict[str, str]
     """What does not work and why, under a key such as `outbox`, `alarms`, `captures`,
-    `snapshots`, `history`, `commands`, `reload`, `speed` or `web`. Empty when all is well."""
+    `snapshots`, `history`, `commands`, `reload`, `speed`, `limits` or `web`. Empty when all is
+    well."""
     sensors: dict[str, SensorStatus]
     """Each sensor, by name."""
     other_agent: str | None

@@ -88,7 +88,7 @@ class Alarm(Header):
     """The sensor's label when the alarm was raised. `evidence` and `changed_bands` are of that
     moment too."""
     reason: str | None
-    """The sensor's reason then, or the limit that was passed."""
+    """The sensor's reason then, or the limit that was passed or could not be judged."""
     evidence: EvidenceList = ABSENT
     changed_bands: ChangedBands = ABSENT
     value: float = ABSENT

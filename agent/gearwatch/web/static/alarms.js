@@ -10,6 +10,7 @@ const KINDS = {
   fault: ["fault", "fault"],
   limit: ["fault", "over its limit"],
   unknown: ["unknown", "unlike anything learnt"],
+  unwatched: ["no_signal", "a limit is not watched"],
   lost: ["no_signal", "signal lost"],
 };
 
