@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from gearwatch.alarms.alarm import Change
-from gearwatch.alarms.rules import heeding_limits
 from gearwatch.config.machine import MachineConfig
 from gearwatch.control.server import ControlServer
 from gearwatch.daemon import systemd
@@ -135,6 +134,7 @@ class Agent:
             "commands": self._control.problem,
             "reload": self._reloader.problem,
             "speed": self._pipeline.speed.problem,
+            "limits": self._desk.panel.problem,
         }
         return {part: why for part, why in problems.items() if why}
 
@@ -203,7 +203,7 @@ class Agent:
             self._announcer.indicators(sensor, unix_time, result)
         else:
             before = sensor.decision.state
-            result = heeding_limits(result, panel.limits_passed(sensor.name))
+            result = panel.heeding_limits(sensor.name, result)
             self._announcer.verdict(sensor, unix_time, result)
             if sensor.decision.state != before:
                 self._pipeline.tell_cameras_of_a_stop()
