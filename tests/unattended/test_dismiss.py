@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import stat
+from contextlib import closing
 
 import pytest
 
@@ -15,7 +16,14 @@ from gearwatch_calibration.recordings.manifest_csv import read_manifest
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_models.bundle import load_bundle, save_bundle
 from gearwatch_models.errors import InputError
-from tests.support.commands import gearwatch, succeeds_here, thermal, vibration, write_config
+from tests.support.commands import (
+    Daemon,
+    gearwatch,
+    succeeds_here,
+    thermal,
+    vibration,
+    write_config,
+)
 from tests.support.live import HOUSING
 from tests.support.physics import SIMULATED_SECTION
 from tests.support.signals import gearbox_g, write_wav
@@ -108,6 +116,30 @@ def test_a_new_speed_is_dismissed_once_and_a_fault_there_still_alarms(
     succeeds_here("reload")
     wait_for(lambda: subscriber.on(UNKNOWN)[-1]["active"])
     assert subscriber.on(UNKNOWN)[-1]["evidence"][0]["indicator"] == "drive_outer_race"
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_the_users_own_file_leads_to_the_services_copy(
+    broker, subscriber, tmp_path, monkeypatch, is_running
+):
+    home, etc, states = (tmp_path / name for name in ("home", "etc", "var"))
+    monkeypatch.setattr("gearwatch.dismissal.target.INSTALLED", etc)
+    for module in ("dismissal.target", "store.folder"):
+        monkeypatch.setattr(f"gearwatch.{module}.SERVICES", states)
+    old = learnt(home).read_bytes()
+    pace = {"speed": 8} if is_running else {"speed": 0, "duration_s": 20}
+    sensors = {"housing": vibration("rig.gwm", type="simulator", speed_hz=36, **pace)}
+    config = write_config(home, broker.port, sensors, **QUICK)
+    config.write_text(config.read_text().replace("state_dir: state\n", ""))
+    shutil.copytree(home, etc, ignore=shutil.ignore_patterns("data"))
+    with closing(Daemon(etc / "rig.yaml", {"STATE_DIRECTORY": str(states / "rig")})) as service:
+        subscriber.wait(UNKNOWN, change="raised")
+        assert is_running or service.process.wait(60) == 0
+        said = succeeds_here("dismiss", config, "housing:unknown")
+    assert f"rig runs {etc / 'rig.yaml'}" in said
+    assert ("housing:unknown is reset" in said) == is_running
+    assert (home / "rig.gwm").read_bytes() == old != (etc / "rig.gwm").read_bytes()
+    assert (home / "data/manifest.csv").exists()
 
 
 def test_a_real_fault_is_refused_and_nothing_changes(ran, tmp_path):

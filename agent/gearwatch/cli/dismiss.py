@@ -12,7 +12,7 @@ from gearwatch_models.errors import InputError
 
 def dismiss(
     machine: Annotated[
-        str, typer.Argument(metavar="CONFIG", help="The machine's file, or its name if it runs.")
+        str, typer.Argument(metavar="CONFIG", help="The machine's file or its name.")
     ],
     wanted: Annotated[
         str,

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from gearwatch.config.load import load_config
 from gearwatch.config.machine import MachineConfig
-from gearwatch.control.client import NotRunningError, RunningAgent, find_agent
+from gearwatch.control.client import RunningAgent
 from gearwatch.control.commands import LONGEST_NOTE
 from gearwatch.dismissal.data import Destination, given_folder, origin_folder
 from gearwatch.dismissal.event import Event, find_event, wait_until_whole
 from gearwatch.dismissal.model_file import ModelFile
+from gearwatch.dismissal.target import find_target
 from gearwatch_calibration.bundle_data import learnable_files
 from gearwatch_calibration.enrolment.dismissal import dismissed
 from gearwatch_models.errors import GearwatchError, InputError
@@ -23,19 +24,18 @@ def dismiss_event(
     machine: str, wanted: str, data: Path | None, *, is_sure: bool, note: str | None, by: str | None
 ) -> Iterator[str]:
     """Tells each step once it is done, in words for the user."""
-    try:
-        agent = find_agent(machine)
-    except NotRunningError:
-        agent = None
-    path = (agent and agent.config) or Path(machine)
+    (path, agent), given = find_target(machine), Path(machine)
     if path.exists() and not os.access(path, os.R_OK):
         raise PermissionError(None, None, path)
     config = load_config(path, needs_broker=False)
+    if given.is_file() and not given.samefile(path):
+        yield f"{config.machine} runs {path}, so that is used in place of {given}."
     event = find_event(wanted, config, path, agent)
     model = ModelFile(_models(config)[event.sensor])
     if agent:
         wait_until_whole(event, config.captures.after_s, agent)
-    yield from _learn(event, model, config, path, data, is_sure=is_sure)
+    near = [Path.cwd(), *(each.absolute().parent for each in (given, path, model.path))]
+    yield from _learn(event, model, config, near, data, is_sure=is_sure)
     if agent:
         agent.ask("reload")
         yield f"{agent.machine} has reloaded. {_reset(agent, event, note, by)}"
@@ -53,7 +53,7 @@ def _learn(
     event: Event,
     model: ModelFile,
     config: MachineConfig,
-    path: Path,
+    near: list[Path],
     data: Path | None,
     *,
     is_sure: bool,
@@ -61,7 +61,6 @@ def _learn(
     if not (noted := event.recordings()):
         raise InputError(f"{event.folder} holds nothing of {event.sensor}")
     files = learnable_files(model.bundle.manifest, list(noted))
-    near = [Path.cwd(), path.absolute().parent, model.path.parent]
     folder = given_folder(data, config, event.sensor) if data else origin_folder(model.bundle, near)
     destination = Destination(folder, model.bundle, files[0], noted[files[0]])
     drivetrain = config.drivetrain.drivetrain() if config.drivetrain else None

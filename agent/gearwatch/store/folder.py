@@ -14,7 +14,7 @@ from gearwatch_models.folders import locked
 
 log = logging.getLogger(__name__)
 
-_SERVICES = Path("/var/lib/gearwatch")
+SERVICES = Path("/var/lib/gearwatch")
 
 
 def _default_folder(machine: str) -> Path:
@@ -36,7 +36,7 @@ def folder_of_a_stopped_agent(machine: str) -> Path:
         if config.state_dir:
             return config.state_dir
         name, instance = config.machine, Path(machine).stem
-    places = [_SERVICES / instance, _default_folder(name)]
+    places = [SERVICES / instance, _default_folder(name)]
     found = [place for place in places if (place / HISTORY_NAME).exists()]
     if not found:
         raise InputError(
