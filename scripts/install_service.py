@@ -4,6 +4,8 @@ install_service.py ROOT [YAML...]
 """
 
 import filecmp
+import hashlib
+import json
 import os
 import re
 import shutil
@@ -21,6 +23,7 @@ from pydantic import BaseModel
 from gearwatch.config.load import load_config
 from gearwatch.config.machine import MachineConfig
 from gearwatch.sources.command import CommandConfig
+from gearwatch_models.atomic import replacing
 from gearwatch_models.errors import GearwatchError, InputError
 
 _SYSTEMD = Path(__file__).parents[1] / "systemd"
@@ -32,6 +35,7 @@ class Installation:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._folder = root / "etc/gearwatch"
+        self._ledger = self._folder / ".installed.json"
 
     def prepare(self) -> None:
         self._copy(_SYSTEMD / "sysusers.conf", "etc/sysusers.d/gearwatch.conf")
@@ -96,9 +100,15 @@ class Installation:
                 self._restrict(stage / relative, file.stat().st_mode)
             _require_reachable(stage / f"{name}.yaml", path)
             changed = [each for each in files if not _same(stage / each, self._folder / each)]
-            self._require_unshared(changed, name)
+            digests = {str(each): _digest(stage / each) for each in files}
+            kept = [each for each in changed if self._is_newer(each, digests[str(each)])]
+            self._require_unshared([each for each in changed if each not in kept], name)
             for relative in changed:
-                self._replace(stage / relative, self._folder / relative)
+                if relative in kept:
+                    print(f"Kept {self._folder / relative}, which is newer than yours")
+                else:
+                    self._replace(stage / relative, self._folder / relative)
+            self._write_ledger(self._read_ledger() | digests)
         return name
 
     def start(self, names: list[str]) -> bool:
@@ -143,6 +153,29 @@ class Installation:
         os.chown(file, owner, self._gid)
         file.chmod(mode)
 
+    def _is_newer(self, relative: Path, offered: str) -> bool:
+        """Whether the copy has changed since it was installed, as by `dismiss`. Not both may."""
+        target = self._folder / relative
+        installed = self._read_ledger().get(str(relative))
+        if not target.is_file() or _digest(target) in (installed, offered):
+            return False
+        if offered != installed:
+            raise InputError(
+                f"{target} has been changed in place, by hand or by `gearwatch dismiss`, and yours "
+                "has changed too. Make your change to that file, or move it away to install yours"
+            )
+        return True
+
+    def _read_ledger(self) -> dict[str, str]:
+        """Each file's digest when it was last installed."""
+        return json.loads(self._ledger.read_bytes())["sha256"] if self._ledger.exists() else {}
+
+    def _write_ledger(self, digests: dict[str, str]) -> None:
+        with replacing(self._ledger) as draft:
+            draft.touch()
+            draft.chmod(0o600)  # a short password can be guessed from its digest
+            draft.write_text(json.dumps({"version": 1, "sha256": digests}))
+
     def _require_unshared(self, changed: list[Path], name: str) -> None:
         targets = {self._folder / relative for relative in changed}
         for other in self.installed():
@@ -170,6 +203,10 @@ def _load(path: Path) -> MachineConfig:
         text = path.with_suffix(".env").read_text(errors="replace")
     with patch.dict(os.environ, re.findall(r"(?m)^\s*(\w+)=(.*)", text)):
         return load_config(path)
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def _same(new: Path, old: Path) -> bool:

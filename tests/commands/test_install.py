@@ -102,6 +102,7 @@ def test_a_machines_files_are_copied_with_their_secrets_kept_and_it_is_started(m
         str(p.relative_to(machine.etc)): p.stat() for p in machine.etc.rglob("*") if p.is_file()
     }
     assert {name: (s.st_uid, s.st_gid, stat.S_IMODE(s.st_mode)) for name, s in files.items()} == {
+        ".installed.json": (0, os.getegid(), 0o600),
         "rig1.yaml": (0, gid, 0o640),
         "rig1.env": (0, gid, 0o600),
         "models/a.gwm": (0, gid, 0o640),
@@ -129,6 +130,24 @@ def test_an_upgrade_keeps_what_it_replaces_and_starts_all_that_is_not_masked(mac
     assert machine.enabled() == ["gearwatch@rig1.service", "gearwatch@rig2.service"]
     machine.install(exit_code=1, FAILING="start")
     assert re.fullmatch("journalctl .* gearwatch@rig2.service", machine.calls()[-1])
+
+
+@pytest.mark.parametrize(
+    ("own", "copy"), [("models/a.gwm", "models/a.gwm"), ("my rig.yml", "rig1.yaml")]
+)
+def test_what_the_service_has_been_taught_or_told_since_is_not_undone(machine, own, copy):
+    machine.install("my rig.yml")
+    first, copy = (machine.work / own).read_text(), machine.etc / copy
+    copy.write_text(first + "# taught")
+    for script in ("one", "two"):
+        machine.write({"daq.sh": script})
+        assert f"Kept {copy}" in machine.install("my rig.yml")
+    machine.write({own: first + "# new", "daq.sh": "three"})
+    assert f"{copy} has been changed in place" in machine.install("my rig.yml", exit_code=2)
+    assert (copy.read_text(), (machine.etc / "daq.sh").read_text()) == (first + "# taught", "two")
+    copy.unlink()
+    machine.install("my rig.yml")
+    assert copy.read_text() == first + "# new"
 
 
 @pytest.mark.parametrize(
