@@ -33,7 +33,7 @@ import psutil
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.demo.broker import HOST
 from gearwatch.payloads import utc_text
-from tests.support.commands import succeeds
+from tests.support.commands import gearwatch
 from tests.support.fleet import Watch, payload, recorded_traffic
 from tests.support.mqtt import Mosquitto, Subscriber
 
@@ -219,7 +219,7 @@ def trial(
         rows = [json.loads(line) for _, line in watches["json"].lines if line.startswith("{")]
         results["shown"] = dict(Counter({e["machine"]: e["state"] for e in rows}.values()))
         if is_whole:
-            newcomer = succeeds("watch", *where, "--once", "--json").splitlines()
+            newcomer = gearwatch("watch", *where, "--once", "--json").stdout.splitlines()
             results["once"] = dict(Counter(json.loads(line)["state"] for line in newcomer))
             will_at = watches["json"].wait(_shown("offline", "a-frozen"), marks["json"])
             results |= {"keepalive_s": KEEPALIVE_S, "frozen_will_s": round(will_at - died_at, 1)}

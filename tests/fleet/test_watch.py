@@ -100,6 +100,17 @@ def test_a_change_of_an_alarm_brings_a_verdict_at_once(start_agent, broker, subs
     assert verdicts[-1]["alarms"] == {"housing:lost": "shelved"}
 
 
+def test_once_exits_0_only_while_no_machine_needs_anybody(start_agent, broker, subscriber):
+    agent = start_agent({"housing": vibration(None, type="simulator")})
+    subscriber.wait("sensor/housing/indicators", timeout_s=60)
+    once = ("watch", "--host", HOST, "--port", broker.port, "--once", "--json")
+    results = [gearwatch(*once)]
+    agent.close()
+    results.append(gearwatch(*once))
+    said = [(json.loads(each.stdout)["state"], each.returncode) for each in results]
+    assert said == [("settling", 0), ("offline", 3)]
+
+
 def test_a_short_fleet_trial(tmp_path):
     beat = json.loads(verdict("", 0))
     script = Script([("status", {"online": True})], [(at, "verdict", beat) for at in range(10)])

@@ -11,6 +11,8 @@ import typer
 from gearwatch.cli.signals import until_termination
 from gearwatch_models.errors import InputError
 
+_NEEDS_SOMEBODY = 3  # 1 is a failure of `watch` itself
+
 
 def watch(
     config: Annotated[
@@ -27,7 +29,10 @@ def watch(
     password_env: Annotated[
         str | None, typer.Option(metavar="NAME", help="A variable that holds the password.")
     ] = None,
-    once: Annotated[bool, typer.Option("--once", help="Listen for 3 s, print and end.")] = False,
+    once: Annotated[
+        bool,
+        typer.Option("--once", help="Listen for 3 s and print. Exit 3 if any machine is amiss."),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON a row.")] = False,
 ) -> None:
     """Show every machine on a broker, worst first."""
@@ -48,7 +53,8 @@ def watch(
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     with closing(Watcher(broker)) as watcher:
         if once:
-            show_once(watcher, go_on, as_json=as_json)
+            if not all(row.is_quiet for row in show_once(watcher, go_on, as_json=as_json)):
+                raise typer.Exit(_NEEDS_SOMEBODY)
         elif as_json or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
             show_changes(watcher, go_on, as_json=as_json)
         else:

@@ -25,7 +25,7 @@ _DELETED = "its status was deleted"
 _OVERFULL = f"some are left out: the limits are {MAX_MACHINES} machines and {MAX_ALARMS} alarms"
 
 
-def show_once(watcher: Watcher, go_on: Callable[[], bool], *, as_json: bool) -> None:
+def show_once(watcher: Watcher, go_on: Callable[[], bool], *, as_json: bool) -> list[Row]:
     """After listening for as long as a verdict lives."""
     board = watcher.board
     while not (board.trouble or (_has_heard_all(board) and not watcher.is_asking)):
@@ -40,6 +40,7 @@ def show_once(watcher: Watcher, go_on: Callable[[], bool], *, as_json: bool) -> 
         say("\n".join(_json_line(row, now.unix_s) for row in rows))
     else:
         say_table([_TITLES, *map(_cells, rows)])
+    return rows
 
 
 def show_changes(watcher: Watcher, go_on: Callable[[], bool], *, as_json: bool) -> None:

@@ -40,10 +40,13 @@ class Row:
     def unacknowledged_count(self) -> int:
         return sum(each == "unacknowledged" for each in self.alarms.values())
 
+    @property
+    def is_quiet(self) -> bool:
+        return self.state in CALM and not self.alarms
+
     def rank(self) -> tuple[bool, int, int, bool, bool, str]:
-        is_quiet = self.state in CALM and not self.alarms
         order, notes = WORST_FIRST.index(self.state), (not self.degraded, not self.maintenance)
-        return is_quiet, order, -self.unacknowledged_count, *notes, self.machine
+        return self.is_quiet, order, -self.unacknowledged_count, *notes, self.machine
 
 
 class _Said(NamedTuple):
