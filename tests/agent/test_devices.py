@@ -1,9 +1,11 @@
 import time
 
 import psutil
+import pytest
 
 from gearwatch.sources.devices import list_devices
 from gearwatch.sources.found import Daq
+from tests.support.commands import succeeds_here
 from tests.support.daq import DaqBench
 from tests.support.sound import DIGIDUCER
 from tests.support.sources import compiled
@@ -37,7 +39,15 @@ def test_each_kind_of_device_is_listed(sound_rig, tmp_path, monkeypatch):
     assert devices.cameras[2].modes == (("YUYV", 256, 192), ("YUYV", 256, 384))
     assert devices.problems["soundcard"] == []
     assert "in use" in devices.problems["daq"][0]
+    assert not devices.lacks_daq_library
     assert devices.problems["camera"] == [f"{folder}/unplugged: No such file or directory"]
+
+
+@pytest.mark.parametrize("error", ["ImportError", "OSError"])
+def test_a_missing_daq_library_is_only_a_remark(tmp_path, monkeypatch, error):
+    (tmp_path / "uldaq.py").write_text(f"raise {error}")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    assert "DAQs: none found\n  (only a DAQ needs libuldaq" in succeeds_here("devices")
 
 
 def test_a_frozen_sound_server_does_not_hang_the_list(sound_rig, tmp_path):

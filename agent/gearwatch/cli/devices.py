@@ -34,5 +34,6 @@ def devices(as_json: Json = False) -> None:
             say(f"  {offer.source['device']}: {offer.about}\n    {offer.line}")
         for each in in_use:
             say(f"  {each['device']}: held by the agent for {each['machine']}, as {each['sensor']}")
-        for problem in found.problems[kind]:
-            say(f"  {_NO_DAQ_LIBRARY if problem.startswith('a DAQ needs') else problem}")
+        lacks_library = kind == "daq" and found.lacks_daq_library
+        for problem in [_NO_DAQ_LIBRARY] if lacks_library else found.problems[kind]:
+            say(f"  {problem}")

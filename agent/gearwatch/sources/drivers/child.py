@@ -12,6 +12,10 @@ class DeviceLostError(Exception):
     """The device is absent or has failed; its message is for the user."""
 
 
+class MissingLibraryError(GearwatchError):
+    """The driver's library is not installed, which matters only to those who have its device."""
+
+
 def main() -> None:
     link = Connection(int(sys.argv[1]))
     driver, function, settings = link.recv()

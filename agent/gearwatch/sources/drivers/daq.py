@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gearwatch.sources.drivers.child import DeviceLostError
+from gearwatch.sources.drivers.child import DeviceLostError, MissingLibraryError
 from gearwatch.sources.found import Daq
 from gearwatch_models.arrays import Floats
-from gearwatch_models.errors import GearwatchError, InputError
+from gearwatch_models.errors import InputError
 
 _POLL_S, _RING_S = 0.025, 2.0
 _IN_USE = (
@@ -132,11 +132,11 @@ def _library() -> Any:
     try:
         import uldaq
     except ImportError as error:
-        raise GearwatchError(
+        raise MissingLibraryError(
             "a DAQ needs the extra `daq`. In gearwatch's checkout: pip install '.[daq]'"
         ) from error
     except (OSError, AttributeError) as error:  # an old library lacks functions
-        raise GearwatchError(
+        raise MissingLibraryError(
             f"a DAQ needs MCC's libuldaq 1.2 or later, which cannot be loaded ({error}). Build "
             "and install it from https://github.com/mccdaq/uldaq, then run: sudo ldconfig"
         ) from error
