@@ -215,7 +215,7 @@ class SpeedConfig(Section):
         default=None,
         min_length=1,
         max_length=64,
-        description="The speeds that the rig runs at, to within 3 %. The spectrum picks one.",
+        description="The speeds that the rig runs at, to within 3.5 %. The spectrum picks one.",
     )
     tacho: TachoConfig | None = Field(default=None, description="A pulse channel.")
     mqtt: SpeedTopicConfig | None = Field(default=None, description="A topic.")
