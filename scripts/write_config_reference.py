@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from gearwatch.config.machine import MachineConfig
 from gearwatch.config.simulator import Rig
 from gearwatch.schema.documents import write_documents
-from gearwatch.schema.markdown import _models_in, field_tables, topic_table
+from gearwatch.schema.markdown import field_tables, models_in, topic_table
 from gearwatch.schema.plain import Schema, schema_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "configuration.md"
@@ -20,8 +20,7 @@ MARKER = "<!-- scripts/write_config_reference.py writes the rest. -->\n"
 
 def _row(key: str, section: Schema) -> str:
     facts = section["properties"][key]
-    value = facts.get("default", {})  # a section's default is in that section's own table
-    default = "" if isinstance(value, dict) else f"`{json.dumps(value)}`"
+    default = f"`{json.dumps(facts['default'])}`" if "default" in facts else ""
     if key in section.get("required", ()):
         default = "required"
     choices = ", ".join(f"`{choice}`" for choice in facts.get("enum", ()))
@@ -42,7 +41,7 @@ def _tables(path: list[str], model: type[BaseModel]) -> Iterator[str]:
     yield "\n".join([*head, *(_row(key, section) for key in keys)])
     for key in keys:
         below = [f"<{kind} sensor>", key] if path == ["sensors"] else [*path, key]
-        for inner in _models_in(model.model_fields[key].annotation):
+        for inner in models_in(model.model_fields[key].annotation):
             yield from _tables(below, inner)
 
 

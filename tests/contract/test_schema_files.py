@@ -34,6 +34,7 @@ def test_the_mqtt_page_is_current():
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_a_schema_is_valid_and_describes_every_field(name):
     def check(schema):
+        assert not isinstance(schema.get("default"), dict)  # each field has its own
         for key, field in schema.get("properties", {}).items():
             assert "description" in field or key == "type"
         return schema

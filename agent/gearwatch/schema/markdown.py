@@ -32,7 +32,7 @@ def field_tables() -> str:
         if topic.payload is RemoteCommand:
             page.sections.append(_command_section(topic))
         else:
-            for model in _models_in(topic.payload):
+            for model in models_in(topic.payload):
                 page.add(model, topic)
     return "\n\n".join(page.sections).replace("(mqtt.md#", "(#")
 
@@ -67,7 +67,7 @@ class _Page:
         where = f"On `{topic.path}`. " if topic else ""
         self.sections.append(_section(title, where + schema["description"], rows))
         for each in model.model_fields.values():
-            for inner in _models_in(each.annotation):
+            for inner in models_in(each.annotation):
                 self.add(inner)
 
 
@@ -125,9 +125,9 @@ def _link(title: str) -> str:
     return f"[{title}](#{title.lower()})"
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if inner := get_args(annotation):
         for each in inner:
-            yield from _models_in(each)
+            yield from models_in(each)
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation

@@ -122,5 +122,6 @@ EvidenceList = Annotated[
            "`unknown`."),
 ]  # fmt: skip
 ChangedBands = Annotated[
-    list[ChangedBand], _about("Where an `unknown` signal has left what the model knows.")
+    list[ChangedBand],
+    _about("Where an `unknown` signal has left what the model knows. Renewed once a second."),
 ]

@@ -33,13 +33,13 @@ def schema_of(kind: Any) -> Schema:
 
     def simplify(schema: Schema) -> Schema:
         schema |= schema.pop("allOf", [{}])[0]  # pydantic 2.8 wraps a described reference in it
-        if reference := schema.pop("$ref", None):
-            return rewritten(definitions[reference.rpartition("/")[2]], simplify) | schema
         schema.pop("discriminator", None)
         if schema.get("default") is None or isinstance(schema["default"], dict):
             schema.pop("default", None)
         if "description" in schema:
             schema["description"] = " ".join(schema["description"].split())
+        if reference := schema.pop("$ref", None):
+            return rewritten(definitions[reference.rpartition("/")[2]], simplify) | schema
         return schema
 
     return rewritten(whole, simplify)
