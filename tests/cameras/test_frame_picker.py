@@ -51,6 +51,18 @@ def test_frames_that_queued_up_while_the_driver_stood_still_are_not_wanted():
         picker.require_alive(5.01)
 
 
+@pytest.mark.parametrize(("interval_s", "first"), [(0.11, 10), (0.03, 16)])
+def test_frames_that_queued_up_during_the_opening_are_passed_over(interval_s, first):
+    picker = FramePicker(lepton_celsius, 0, 1)
+    times = np.cumsum([0.002] * 10 + [interval_s] * 7)
+    picked = [
+        tick
+        for tick, now in enumerate(times)
+        if picker.wants(now) and picker.pick(frame(tick), now) is not None
+    ]
+    assert picked == [first]
+
+
 def test_a_camera_that_is_frozen_when_opened_gives_no_frame():
     assert play([frame(5)] * 20) == []
 
@@ -70,7 +82,7 @@ def test_at_a_low_rate_few_frames_are_decoded_and_each_one_given_is_fresh():
         decoded.append(raw)
         return lepton_celsius(raw)
 
-    assert play(map(frame, range(60)), rate_hz=1, decode=decode) == [1, 10, 20, 30, 40, 50]
+    assert play(map(frame, range(60)), rate_hz=1, decode=decode) == [1, 11, 21, 31, 41, 51]
     assert len(decoded) < 25
 
 

@@ -12,7 +12,7 @@ from gearwatch.sources.base import Reading, SampleBlock, Source, SourceEndedErro
 from gearwatch_models.errors import GearwatchError
 
 _POLL_S, _PAUSE_S = 0.2, 0.002
-_REOPEN_S = _CLOSING_S = 1.0
+_REOPEN_S, _CLOSING_S = 1.0, 1.0
 
 
 class Feed:

@@ -22,7 +22,6 @@ from gearwatch_models.thermal.opencv import opencv
 _POLL_S = 0.15
 # Once opened, a TC001 gives about 2 s of noise, and a Lepton calibrates its shutter.
 _RADIOMETRIC_START_UP_S = 2.5
-_VIDEO_START_UP_S = 0.2  # to pass the frames that queued up while the stream was opened
 _PIXEL_FORMATS = {"lepton": "Y16 ", "tc001": "YUYV", "y16": "Y16 "}
 # The driver takes the nearest size it has, which gives an 80 x 60 Lepton its telemetry too.
 _SHAPES = {"lepton": LEPTON_TELEMETRY_SHAPE, "tc001": TC001_SHAPE}
@@ -52,7 +51,7 @@ def capture(
         return _rgb(raw) if is_colour else decode_celsius(raw, camera_format, scale_c, offset_c)
 
     has_just_started = not (is_stream or is_colour)
-    start_up_s = _RADIOMETRIC_START_UP_S if has_just_started else _VIDEO_START_UP_S
+    start_up_s = _RADIOMETRIC_START_UP_S if has_just_started else 0
     due: SimpleQueue[Shot] = SimpleQueue()
     picker = FramePicker(decode, start_up_s, rate_hz)
     # Never shut down: a read can block for good, and this process is ended from outside.

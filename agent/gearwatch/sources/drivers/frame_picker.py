@@ -13,6 +13,8 @@ from gearwatch_models.thermal.cameras import BadFrameError
 # A shutter takes about 1 s. After 3 s the daemon would say `no data`, without the cause.
 LOST_AFTER_S = 2.8
 _SENDING_WITHIN_S, _CHECK_EVERY_S = 1.5, 0.3
+# Frames that queued up during the opening come as fast as they can be decoded.
+_WAITED_S, _LONGEST_DRAIN_S = 0.05, 0.2
 
 
 class FramePicker:
@@ -27,6 +29,8 @@ class FramePicker:
         self._due_at = self._lost_at = math.inf
         self._previous: Floats | None = None
         self._has_skipped = False
+        self._trusted_at = math.inf
+        """The end of its start-up, until a first frame has been picked."""
         self._refusal: InputError | None = None
 
     def wants(self, now: float) -> bool:
@@ -35,9 +39,12 @@ class FramePicker:
             return False  # it may have queued up all that while, so the camera is opened anew
         if self._has_skipped and now - self._heard_at > _CHECK_EVERY_S:
             self._previous = None  # after a pause this may repeat the frame that was skipped
+        if now - self._heard_at > _WAITED_S and now >= self._trusted_at:
+            self._due_at = min(self._due_at, now)  # the queue is empty
         self._heard_at = now
         if self._due_at == math.inf:
-            self._due_at = now + self._start_up_s
+            self._trusted_at = now + self._start_up_s
+            self._due_at = max(self._trusted_at, now + _LONGEST_DRAIN_S)
             self._lost_at = max(now + LOST_AFTER_S, self._due_at + _SENDING_WITHIN_S)
         self._has_skipped = now < min(self._due_at, self._changed_at + _CHECK_EVERY_S)
         return not self._has_skipped
@@ -56,6 +63,7 @@ class FramePicker:
         self._changed_at, self._lost_at = now, max(self._lost_at, now + LOST_AFTER_S)
         if now < self._due_at:
             return None
+        self._trusted_at = math.inf
         self._due_at = max(self._due_at + self._interval_s, now + self._interval_s / 2)
         return pixels
 
