@@ -133,6 +133,12 @@ def test_a_regions_indicators():
     assert values[-1]["regions"]["spot"] == expected
 
 
+def test_a_slow_camera_has_no_rate_until_it_has_frames_enough():
+    measuring = meter()
+    values = [measuring.measure(frame_with(30 + 2 * each, 60 * each)).values for each in range(4)]
+    assert [each["regions"]["spot"]["rate_c_per_min"] for each in values] == [None, None, None, 2]
+
+
 def test_limits_are_never_silently_out_of_force():
     with pytest.raises(InputError, match="need temperatures"):
         meter().measure(Frame(np.zeros((9, 9, 3), np.uint8), 0))

@@ -1,5 +1,6 @@
 """Temperatures of named regions. None of it needs a model."""
 
+import math
 from typing import Any
 
 from gearwatch_models.errors import InputError
@@ -38,12 +39,13 @@ class ThermalMeter:
         part, trend = self._regions[name].of(frame.clean_pixels), self._trends[name]
         mean_c = float(part.mean())
         trend.add(frame.offset_s, mean_c - room_c)
-        has_rate = trend.watched_s >= _RATE_SPAN_S / 2
+        rate, doubt = trend.rate()
+        has_rate = trend.watched_s >= _RATE_SPAN_S / 2 and math.isfinite(doubt)
         return {
             "mean_c": _rounded(mean_c),
             "max_c": _rounded(part.max()),
             "rise_c": _rounded(mean_c - room_c),
-            "rate_c_per_min": _rounded(trend.rate()[0]) if has_rate else None,
+            "rate_c_per_min": _rounded(rate) if has_rate else None,
         }
 
 
