@@ -33,6 +33,14 @@ def test_the_summary_puts_a_brief_fault_first(ect, tmp_path):
     assert any("healthy" in line for line in rest)
 
 
+def test_a_rare_fault_is_not_rounded_away(ect, tmp_path):
+    quiet = np.tile(gearbox_g(10), (200, 1))
+    path = write_wav(tmp_path / "a.wav", np.vstack([gearbox_g(1.2, fault="inner"), quiet]))
+    summary = succeeds("diagnose", ect, path)
+    assert "0.1%  fault: inner" in summary
+    assert " 0.0%" not in summary
+
+
 def test_channels_and_scale_choose_and_convert(ect, tmp_path):
     both = np.hstack([gearbox_g(2), gearbox_g(2, fault="ball")]) / 16
     path = write_wav(tmp_path / "a.flac", both, subtype="PCM_24")

@@ -98,6 +98,7 @@ def _print_lines(stream: list[Path], steps: Iterable["Step"], model: "Model") ->
 
 
 def _print_summary(stream: list[Path], steps: Iterable["Step"]) -> None:
+    from gearwatch_calibration.evaluation.words import percent
     from gearwatch_calibration.tally import Tally
 
     tally = Tally()
@@ -108,7 +109,8 @@ def _print_summary(stream: list[Path], steps: Iterable["Step"]) -> None:
     say(f"{name}: {tally.count} verdict{'s' * (tally.count > 1)}")
     for kind, found in tally.findings():
         sure = f", confidence {found.confidence:.2f}" if kind.label else ""
-        say(f"  {found.count / tally.count:6.1%}  {kind}{sure}, first at {found.first_s:.1f} s")
+        share = percent(found.count / tally.count)
+        say(f"  {share:>6}  {kind}{sure}, first at {found.first_s:.1f} s")
         for change in found.evidence:
             say(f"{'':12}{change.text}")
         for bands in found.bands:
