@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gearwatch_models.arrays import Floats
+from gearwatch_models.units import STANDARD_GRAVITY_M_S2
 from gearwatch_models.vibration.physics.drivetrain import Drivetrain, PlanetaryStage, SeverityTable
 from gearwatch_models.vibration.physics.spectrum import HANN_BANDWIDTH, Spectrum
 
-MM_S2_PER_G = 9806.65
+_MM_S2_PER_G = 1000 * STANDARD_GRAVITY_M_S2
 _LOWEST_HZ, _LOWEST_WHEN_SLOW_HZ, _SLOW_RPM = 10, 2, 600
 _SLOPE_RISE, _SLOPE_SHARE = 4, 0.05
 
@@ -61,4 +62,4 @@ def velocity_mm_s(spectrum: Spectrum, scale_g: float, table: Table, rpm: float |
     is_sloping = floor(under, first) > _SLOPE_RISE * floor(octave, above)
     from_floor = floor(first, octave) ** 2 * weights[: octave - first].sum()
     is_spoilt = is_sloping & (from_floor > _SLOPE_SHARE * mean_square)
-    return np.where(is_spoilt, np.nan, np.sqrt(mean_square) * scale_g * MM_S2_PER_G)
+    return np.where(is_spoilt, np.nan, np.sqrt(mean_square) * scale_g * _MM_S2_PER_G)
