@@ -154,6 +154,12 @@ def test_a_wobbling_speed_hides_no_fault_for_long(ect_model):
     assert said(standing) == ["fault: outer"]
 
 
+def test_a_noisy_speed_leaves_a_healthy_machine_healthy(ect_model):
+    told_rpm = np.random.default_rng(0).normal(1800, 30, 151)
+    verdicts = verdicts_of(ect_model, simulated(15), lambda time_s: told_rpm[round(10 * time_s)])
+    assert said(verdicts, 7) == ["healthy"]
+
+
 def test_an_endless_ramp_hides_a_fault_for_a_minute_at_most(ect_model):
     verdicts = verdicts_of(ect_model, simulated(63, fault="outer"), lambda s: 10 * 1.15**s)
     assert said(verdicts) == ["settling (the speed is changing)", "fault: outer"]
