@@ -9,7 +9,9 @@ import soundfile
 from gearwatch.config.simulator import Rig
 from gearwatch.simulator.gearbox import Gearbox
 from gearwatch.simulator.thermal import ThermalScene
-from gearwatch_models.bundle import load_bundle
+from gearwatch_calibration.enrolment.enrolling import enrol
+from gearwatch_calibration.recordings.recording import ReadOptions
+from gearwatch_models.bundle import load_bundle, save_bundle
 from tests.support.commands import assert_refused, diagnosed, gearwatch, succeeds
 from tests.support.needs import real_data
 from tests.support.signals import gearbox_g, tone, write_wav
@@ -37,6 +39,30 @@ def test_a_new_fault_is_named_and_the_old_bundle_and_classes_stay(ect, tmp_path)
     assert load_bundle(out).model_id != load_bundle(ect).model_id
     for fault in ("healthy", "miss", "outer"):
         assert last_word(out, write_wav(tmp_path / "old.wav", gearbox_g(3, fault=fault))) == fault
+
+
+@pytest.mark.parametrize("speed_hz", [20, 30, 40])
+def test_a_slight_fault_does_not_lend_its_name_to_healthy_at_a_new_speed(ect, tmp_path, speed_hz):
+    def heard(whine=0, take=1, **rig):
+        samples = Gearbox(Rig(**rig), take=take).read(5 * 5120)[:, :1]
+        return write_wav(tmp_path / "heard.wav", samples + whine * tone(1230, 5, 5120))
+
+    grown = enrol(load_bundle(ect), [heard(whine=0.1, speed_hz=speed_hz)], "whine", ReadOptions())
+    save_bundle(grown, out := tmp_path / "grown.gwm")
+    assert last_word(out, heard(whine=0.1, take=2, speed_hz=speed_hz, load=0.8)) == "whine"
+    for other_hz in (15, 20, 25, 35, 40, 45):
+        assert last_word(out, heard(take=3, speed_hz=other_hz)) == "unknown"
+
+
+def test_a_slight_fault_is_named_through_drift_once_healthy_is_known_at_its_speed(ect, tmp_path):
+    def heard(speed_hz, fault):
+        return write_wav(tmp_path / "heard.wav", gearbox_g(6, speed_hz=speed_hz, fault=fault))
+
+    bundle = load_bundle(ect)
+    for label in ("chipped", "healthy"):
+        bundle = enrol(bundle, [heard(20, label)], label, ReadOptions())
+    save_bundle(bundle, out := tmp_path / "grown.gwm")
+    assert {last_word(out, heard(hz, "chipped")) for hz in (19.5, 20.3, 30.45)} == {"chipped"}
 
 
 def test_healthy_is_widened_to_a_new_speed_and_faults_there_do_not_follow(ect, tmp_path):

@@ -26,6 +26,7 @@ from gearwatch_calibration.fitting.classes import (
 from gearwatch_calibration.fitting.modalities import modality_of
 from gearwatch_calibration.fitting.normals import normals_of
 from gearwatch_calibration.fitting.radii import RadiusFitter
+from gearwatch_calibration.fitting.slight_faults import with_slight_faults_narrowed
 from gearwatch_calibration.fitting.stand_ins import with_stand_ins
 from gearwatch_calibration.fitting.stretches import Embed, Modality
 from gearwatch_calibration.fitting.templates import fit_templates, join_templates
@@ -55,6 +56,7 @@ def enrol(
     with closing(open_runtime(bundle, "cpu")) as runtime:
         classes = _widened(bundle, manifest, examples, modality, runtime.run)
         classes = with_stand_ins(classes, manifest.labels, manifest.scoring, modality, examples)
+        classes = with_slight_faults_narrowed(classes, manifest.labels, manifest.scoring, modality)
         new = embed_examples(examples, manifest.labels, modality, runtime.run, WITNESSES_PER_CLASS)
 
     old = bundle.witnesses

@@ -7,6 +7,7 @@ import numpy as np
 from gearwatch_calibration.examples.runs import Examples
 from gearwatch_calibration.fitting.metric import fit_metric
 from gearwatch_calibration.fitting.radii import RadiusFitter
+from gearwatch_calibration.fitting.slight_faults import with_slight_faults_narrowed
 from gearwatch_calibration.fitting.stand_ins import with_stand_ins
 from gearwatch_calibration.fitting.stretches import Embed, Modality, Stretch
 from gearwatch_calibration.fitting.templates import fit_templates
@@ -66,7 +67,7 @@ def fit_classes(
     if template_weight and len(classes.templates.labels) > len(fitted.templates.labels):
         # The network has learnt to call those loads healthy, whatever else they show.
         scoring = scoring.model_copy(update={"beyond_network": (HEALTHY,)})
-    return classes, scoring
+    return with_slight_faults_narrowed(classes, examples.labels, scoring, modality), scoring
 
 
 def classes_of(

@@ -28,6 +28,7 @@ _NUDGES = 16
 
 class Vibration(Modality):
     stretch_length, most_stretches, most_templates = 22, 60, 9
+    has_floor = True
     variation_count = len(_SPEEDS)
     healthy_margin, fault_margin = 1.5, 1.35
     drowned_level: int | None = len(_NOISE_RANGES_DB)
@@ -75,6 +76,7 @@ class Baseline(Vibration):
 
     stretch_length, most_templates, most_folds = 10, 48, 256
     variation_count = len(wide_bands.SPEEDS)
+    has_floor = False
     drowned_level = None
 
     def plans(self, embedding_width: int) -> list[ViewPlan]:

@@ -17,9 +17,10 @@ from gearwatch_models.scoring import Classes
 from gearwatch_models.templates import CLEAN, Matcher
 
 _BANDS, _FLOOR, _POOLED = 0, 1, 1
+_FLOOR_SHARE = 0.6  # of the way to healthy
 # These are in healthy's radii.
-_FLOOR_SHIFT = 2.8  # as far as another speed alone moves the floor
-_FLOOR_REACH = 1.6
+_LEAST_FLOOR_REACH = 1.6
+_FLOOR_SHIFT = 3.0  # another speed alone moves the floor nearly this far
 _BANDS_REACH = 3.5  # room for a line to pass to the next band as the speed drifts
 _STRICT_BANDS_REACH = 1.5
 _MISSING_DB = 10
@@ -33,25 +34,23 @@ def with_slight_faults_narrowed(
         return classes
     templates, healthy = classes.templates, labels.index(HEALTHY)
     matcher = Matcher(templates, classes.metric, scoring)
-    radii, shared = classes.radii.copy(), classes.new_fault_radii
-    floor_shift = _FLOOR_SHIFT * radii[healthy, _POOLED, CLEAN, _FLOOR]
+    radii, usual = classes.radii.copy(), classes.radii[healthy]
     bands = scoring.views[_BANDS].columns
     healthy_db = templates.marks[(templates.labels == healthy) & (templates.levels <= CLEAN), bands]
     for fault in set(range(len(labels))) - {healthy}:
         marks = templates.marks[(templates.labels == fault) & (templates.levels == CLEAN)]
         marks = marks[:: modality.variation_count]
-        gaps = matcher.gaps(marks, healthy, CLEAN)[:, _FLOOR]
-        radii[fault] = shared
-        if gaps.min() < floor_shift + shared[_POOLED, CLEAN, _FLOOR]:
+        gaps = matcher.gaps(marks, healthy, CLEAN)[:, _FLOOR] / usual[_POOLED, CLEAN, _FLOOR]
+        reaches = np.full(len(scoring.views), np.inf)
+        reaches[_FLOOR] = max(_FLOOR_SHARE * gaps.min(), _LEAST_FLOOR_REACH)
+        if len(slight_db := marks[gaps < _FLOOR_SHIFT, bands]):
             # Where healthy was never heard, only the exact lines say that this is not it.
-            is_strict = any(_is_another_speed(e, healthy_db) for e in marks[gaps < floor_shift, bands])
-            reaches = {_BANDS: _STRICT_BANDS_REACH if is_strict else _BANDS_REACH}
-            for view, reach in (reaches | {_FLOOR: _FLOOR_REACH}).items():
-                widest = reach * radii[healthy, ..., view]
-                radii[fault, ..., view] = np.minimum(shared[..., view], widest)
+            is_strict = any(_is_at_another_speed(each, healthy_db) for each in slight_db)
+            reaches[_BANDS] = _STRICT_BANDS_REACH if is_strict else _BANDS_REACH
+        radii[fault] = np.minimum(classes.new_fault_radii, reaches * usual)
     return replace(classes, radii=radii)
 
 
-def _is_another_speed(fault_db: Floats, healthy_db: Floats) -> bool:
+def _is_at_another_speed(fault_db: Floats, healthy_db: Floats) -> bool:
     """A fault adds lines. If it lacks one of every healthy template's, they have moved."""
     return bool((healthy_db - fault_db).max(axis=1).min() > _MISSING_DB)

@@ -79,6 +79,8 @@ class Modality(ABC):
     pool = 1
     drifts = False
     """Whether one steady run still changes enough to need several templates."""
+    has_floor = False
+    """Whether the second view is the floor between the lines of the first."""
     variation_count = 1
     stretch_length: int
     """In lengths of a window, or in frames."""
