@@ -190,43 +190,71 @@ def test_a_file_that_cannot_be_healthy_is_refused(file, samples, cause):
         learn_baseline([file(gearbox()), file(samples, "odd.wav")], PLAIN)
 
 
-def test_a_file_unlike_the_rest_or_without_a_machine_in_it_is_named(file):
+def cautions_for(*paths):
+    return " ".join(learn_baseline(list(paths), PLAIN).manifest.origin.cautions)
+
+
+def test_a_file_that_looks_faulty_is_learnt_only_with_sure(file, tmp_path):
     paths = [file(gearbox(load=load)) for load in (0.2, 0.5, 0.8)]
-    odd = file(gearbox(fault="outer"), "odd.wav")
-    assert (
-        "odd.wav: quite unlike" in learn_baseline([*paths, odd], PLAIN).manifest.origin.cautions[-1]
-    )
-    cautions = learn_baseline([file(gearbox(speed_hz=0))], PLAIN).manifest.origin.cautions
-    assert "only even noise" in cautions[-1]
-    mixed = file(np.vstack([gearbox(13), gearbox(9, fault="outer")]), "mixed.wav")
-    assert (
-        "mixed.wav: the signal changes"
-        in learn_baseline([mixed], PLAIN).manifest.origin.cautions[-1]
-    )
+    odd, out = file(gearbox(fault="outer"), "odd.wav"), tmp_path / "out.gwm"
+    result = gearwatch("baseline", *paths, odd, "--out", out)
+    assert_refused(result, "odd.wav: quite unlike", "--sure")
+    assert not out.exists()
+    assert "odd.wav: quite unlike" in succeeds("baseline", *paths, odd, "--out", out, "--sure")
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_faulty_files_are_named_among_few_or_varied_ones_and_in_pairs(file, fault):
+def test_faulty_files_are_refused_among_few_or_varied_ones_and_in_pairs(file, fault):
     first, second, slow, fast = (
         file(gearbox(2, take, speed_hz=speed)) for take, speed in enumerate((30, 30, 20, 40))
     )
     bad = [file(gearbox(2, take, fault=fault), f"odd{take}.wav") for take in (5, 6)]
-    for paths in ([first, bad[0]], [first, slow, fast, bad[0]], [first, second, *bad]):
-        assert "odd5.wav" in " ".join(learn_baseline(paths, PLAIN).manifest.origin.cautions)
+    for good in ([first], [first, slow, fast], [first, second, bad[1]]):
+        with pytest.raises(InputError, match=r"odd5\.wav"):
+            cautions_for(*good, bad[0])
+
+
+def test_a_new_line_is_no_other_speed_where_its_own_is_known(file):
+    odd = file(gearbox() + 0.4 * tone(1230, 4, 5120), "odd.wav")
+    with pytest.raises(InputError, match=r"odd\.wav: quite unlike"):
+        cautions_for(file(gearbox(speed_hz=20)), file(gearbox(take=2)), odd)
+
+
+def test_another_speed_or_load_is_learnt_though_it_is_not_stated(file):
+    light, heavy, slow = gearbox(13, load=0), gearbox(13, 2, load=1), gearbox(13, speed_hz=17)
+    assert not cautions_for(file(light), file(heavy))
+    assert "slow.wav: taken to be at another" in cautions_for(file(light), file(slow, "slow.wav"))
+    mixed = file(np.vstack([heavy, slow]), "mixed.wav")
+    assert "mixed.wav: the signal changes" in cautions_for(file(light), mixed)
+
+
+def test_a_fault_part_of_the_way_or_a_sensor_that_was_off_is_refused(file):
+    with pytest.raises(InputError, match=r"mixed\.wav: the signal changes"):
+        cautions_for(file(np.vstack([gearbox(13), gearbox(9, fault="outer")]), "mixed.wav"))
+    off = file(noise(4, rms=0.05), "off.wav")
+    with pytest.raises(InputError, match=r"off\.wav: a channel holds only even noise"):
+        cautions_for(file(gearbox()), off)
+    assert "only even noise" in cautions_for(off)
+
+
+def test_a_fault_in_the_last_seconds_is_left_out(file):
+    ending = file(np.vstack([gearbox(12.6), gearbox(fault="outer")]))
+    bundle = learn_baseline([ending], PLAIN)
+    assert set(words(bundle, file(gearbox(take=2, fault="outer")))) == {"unknown"}
 
 
 def test_a_stated_speed_explains_another_spectrum_but_not_blows(file, tmp_path):
     def cautions(*rows):
         listing = tmp_path / "listing.csv"
         listing.write_text("file,label,rpm\n" + "".join(f"{f},healthy,{rpm}\n" for f, rpm in rows))
-        return " ".join(learn_baseline([listing], PLAIN).manifest.origin.cautions)
+        return cautions_for(listing)
 
-    usual, slow = file(gearbox()), file(gearbox(speed_hz=20), "slow.wav")
-    assert not cautions((usual, 1800), (slow, 1200))
-    assert "slow.wav: quite unlike" in cautions((usual, 1800), (slow, 1790))
-    assert "odd.wav: blows" in cautions(
-        (slow, 1200), (file(gearbox(fault="miss"), "odd.wav"), 1800)
-    )
+    usual, other = file(gearbox()), file(gearbox(take=2) + 0.4 * tone(1230, 4, 5120), "other.wav")
+    assert not cautions((usual, 1800), (other, 1200))
+    with pytest.raises(InputError, match=r"other\.wav: quite unlike"):
+        cautions((usual, 1800), (other, 1790))
+    with pytest.raises(InputError, match=r"odd\.wav: blows"):
+        cautions((usual, 1800), (file(gearbox(speed_hz=20, fault="miss"), "odd.wav"), 1200))
 
 
 def test_a_standstill_alone_is_refused_and_a_copy_is_no_second_recording(file):

@@ -24,9 +24,13 @@ def baseline(
         int | None,
         typer.Option(metavar="HZ", min=100, max=200_000, help="Instead of the recordings' own."),
     ] = None,
+    sure: Annotated[
+        bool, typer.Option("--sure", help="All are healthy, though some look like a fault.")
+    ] = False,
 ) -> None:
     """Learn a vibration model from healthy recordings alone, in seconds."""
     from gearwatch_calibration.baseline.learning import learn_baseline
 
     require_writable(out)
-    save_and_describe(learn_baseline(without_companions(files), options, model_rate), out)
+    bundle = learn_baseline(without_companions(files), options, model_rate, is_sure=sure)
+    save_and_describe(bundle, out)

@@ -8,9 +8,10 @@ import numpy as np
 
 from gearwatch_calibration.baseline.doubts import (
     Running,
-    cautions_about,
     refuse_a_standstill,
     refuse_the_silent,
+    vetted,
+    without_odd_moments,
 )
 from gearwatch_calibration.baseline.entries import healthy_entries
 from gearwatch_calibration.baseline.excerpts import MOST_EXCERPTS, Excerpt, excerpts_of
@@ -58,7 +59,9 @@ _NOTHING = np.empty((0, 0), np.float32)
 _Files = dict[Path, list[Excerpt]]
 
 
-def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | None = None) -> Bundle:
+def learn_baseline(
+    paths: list[Path], options: ReadOptions, rate_hz: float | None = None, *, is_sure: bool = False
+) -> Bundle:
     """At the rate of the slowest recording, unless another is given."""
     entries = healthy_entries(paths)
     if len(entries) > MOST_EXCERPTS:
@@ -74,6 +77,12 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
     refuse_the_silent(files, spec.channels)
     excerpts = [each for own in files.values() for each in own]
     spec = _with_levels(spec, excerpts)
+    files = {path: without_odd_moments(path, own, spec) for path, own in files.items()}
+    stated = {
+        entry.path: Running(entry.rpm or recording.rpm, entry.condition)
+        for entry, recording in zip(some, recordings, strict=True)
+    }
+    cautions = vetted(files, spec, stated, is_sure=is_sure)
 
     modality = Baseline(spec, framing.evidence())
     # Snapshots may be shorter than a decision looks back.
@@ -81,10 +90,6 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
     stretches = _stretches(files, spec)
     classes, scoring = classes_of(stretches, modality, Head(_NOTHING), template_weight=1)
     fitter = RadiusFitter(classes.metric, scoring, modality, modality.plans(0))
-    stated = {
-        entry.path: Running(entry.rpm or recording.rpm, entry.condition)
-        for entry, recording in zip(some, recordings, strict=True)
-    }
     manifest = Manifest(
         labels=(HEALTHY,),
         input=spec,
@@ -99,7 +104,7 @@ def learn_baseline(paths: list[Path], options: ReadOptions, rate_hz: float | Non
             examples={HEALTHY: window_count},
             held_out_by=stretches[0].grouped_by,
             held_out_accuracy=round(fitter.held_out_share_within(stretches, classes.radii[0]), 4),
-            cautions=cautions_about(files, spec, stated),
+            cautions=cautions,
         ),
     )
     witnesses = _witnesses(stretches, fingerprints)
