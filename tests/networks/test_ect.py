@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from gearwatch_calibration.training.ect import paper_schedule
-from gearwatch_models.networks.ect import Ect
-from gearwatch_models.shapes import PAPER_ECT
+from gearwatch_models.networks.ect import Ect, Tokeniser
+from gearwatch_models.shapes import NARROW_ECT, PAPER_ECT
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +100,11 @@ def test_the_rate_warms_for_three_epochs_then_falls_as_a_cosine():
     assert (rates == rates[:, :1]).all()
     np.testing.assert_allclose(rates[:3, 0], [5e-4 / 3, 10e-4 / 3, 5e-4])
     np.testing.assert_allclose(rates[3:, 0], 2.5e-4 * (1 + np.cos(np.pi * np.arange(27) / 27)))
+
+
+@pytest.mark.parametrize("length", [9, 12, 16, 40])
+def test_a_tokeniser_is_a_convolution_however_few_its_tokens(length):
+    stage = NARROW_ECT.stages[1].model_copy(update={"stride": 2})
+    tokeniser, sequence = Tokeniser(stage, 5, length), torch.randn(3, 5, length)
+    expected = torch.conv1d(sequence, tokeniser.weight, tokeniser.bias, stride=2)
+    torch.testing.assert_close(tokeniser(sequence), expected.transpose(1, 2))

@@ -2,8 +2,11 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from gearwatch_models.shapes import EctShape, EctStage
+
+_FEW_TOKENS = 4
 
 
 class SpatialReduction(nn.Module):
@@ -76,6 +79,27 @@ class Block(nn.Module):
         return mixed
 
 
+class Tokeniser(nn.Conv1d):
+    """From (batch, width, length) to (batch, tokens, width)."""
+
+    def __init__(self, stage: EctStage, input_width: int, length: int) -> None:
+        super().__init__(input_width, stage.width, stage.kernel, stage.stride)
+        self.spans = [
+            slice(start, start + stage.kernel)
+            for start in range(0, length - stage.kernel + 1, stage.stride)  # (1)
+        ]
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        if len(self.spans) > _FEW_TOKENS:
+            return super().forward(sequence).transpose(1, 2)
+        # The same sums. ONNX Runtime convolves each window alone, which is slow for a few tokens.
+        kernels = self.weight.transpose(1, 2).reshape(self.out_channels, -1)
+        steps = sequence.transpose(1, 2)
+        patches = torch.cat([steps[:, span] for span in self.spans], dim=1)
+        patches = patches.reshape(-1, len(self.spans), self.in_channels * self.kernel_size[0])
+        return functional.linear(patches, kernels, self.bias)
+
+
 class Stage(nn.Module):
     """A convolutional tokeniser and its blocks. Takes and gives (batch, width, length)."""
 
@@ -83,8 +107,8 @@ class Stage(nn.Module):
         self, stage: EctStage, input_width: int, length: int, *, dropout: float, positions: bool
     ) -> None:
         super().__init__()
-        self.token_count = (length - stage.kernel) // stage.stride + 1  # (1)
-        self.tokenise = nn.Conv1d(input_width, stage.width, stage.kernel, stage.stride)
+        self.tokenise = Tokeniser(stage, input_width, length)
+        self.token_count = len(self.tokenise.spans)
         self.norm = nn.LayerNorm(stage.width)
         self.positions = (
             nn.Parameter(0.5 * torch.randn(self.token_count, stage.width)) if positions else None
@@ -94,7 +118,7 @@ class Stage(nn.Module):
         )
 
     def forward(self, sequence: Tensor) -> Tensor:
-        tokens = self.tokenise(sequence).transpose(1, 2)
+        tokens = self.tokenise(sequence)
         if self.positions is not None:
             tokens = tokens + self.positions  # before the norm, which would else erase the level
         encoded: Tensor = self.blocks(self.norm(tokens))
