@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gearwatch_models.arrays import Floats
-from gearwatch_models.vibration.checks import find_defect
+from gearwatch_models.vibration.checks import find_defects
 from gearwatch_models.vibration.resampling import Resampler
 
 
@@ -40,14 +40,14 @@ class _Tape:
         self._pieces.append(samples.T)
         self.end += len(samples)
 
-    def cut(self, start: int, stop: int) -> Floats:
-        """Also forgets all that lies before `start`."""
+    def cut(self, stop: int, next_start: int) -> Floats:
+        """From the start that the last call named."""
         if len(self._pieces) > 1:
             joined = np.empty((len(self._pieces[0]), self.end - self._start), np.float32)
             self._pieces = [np.concatenate(self._pieces, axis=1, out=joined)]
-        self._pieces[0] = self._pieces[0][:, start - self._start :]
-        self._start = start
-        return self._pieces[0][:, : stop - start]
+        held, start = self._pieces[0], self._start
+        self._pieces[0], self._start = held[:, next_start - start :], next_start
+        return held[:, : stop - start]
 
 
 class Windower:
@@ -79,13 +79,19 @@ class Windower:
         return self._complete_windows()
 
     def _complete_windows(self) -> list[Window]:
-        ratio = self._signal.rate_hz / self._rate_hz
-        windows = []
-        while (stop := self._next_start + self._window) <= self._resampled.end:
-            samples = captured = self._resampled.cut(self._next_start, stop)
-            if self._is_resampled:
-                captured = self._captured.cut(int(self._next_start * ratio), int(stop * ratio))
-            defect = find_defect(captured, self._signal.full_scale)
-            windows.append(Window(samples, stop / self._rate_hz, defect))
-            self._next_start += self._hop
-        return windows
+        length, ratio = self._window, self._signal.rate_hz / self._rate_hz
+        first = self._next_start
+        starts = range(first, self._resampled.end - length + 1, self._hop)
+        if not starts:
+            return []
+        self._next_start = starts[-1] + self._hop
+        origin = int(first * ratio)
+        spans = [(int(at * ratio) - origin, int((at + length) * ratio) - origin) for at in starts]
+        samples = captured = self._resampled.cut(starts[-1] + length, self._next_start)
+        if self._is_resampled:
+            captured = self._captured.cut(origin + spans[-1][1], int(self._next_start * ratio))
+        defects = find_defects(captured, spans, self._signal.full_scale)
+        return [
+            Window(samples[:, at - first : at - first + length], (at + length) / self._rate_hz, why)
+            for at, why in zip(starts, defects, strict=True)
+        ]
