@@ -59,9 +59,12 @@ class Decider:
         familiar = [score for score in self._recent if score.novelty <= 1]
         if len(familiar) * 2 < len(self._recent):
             return _UNFAMILIAR
-        totals = map(sum, zip(*[score.probabilities.values() for score in familiar], strict=True))
-        count, labels = len(self._recent), familiar[0].probabilities
-        shares = {label: total / count for label, total in zip(labels, totals, strict=True)}
+        count, held = len(self._recent), self._last.label
+        shares = {  # of the classes that can win
+            label: sum([score.probabilities[label] for score in familiar]) / count
+            for label in dict.fromkeys([score.top_label for score in familiar] + [held])
+            if label
+        }
         label = self._elected(shares, familiar)
         if label is None:
             return None

@@ -39,7 +39,9 @@ class Likelihoods:
 
         Templates nearly as good as the best count too, since each is itself a noisy estimate.
         """
-        own = self._own(self.matcher.whiten(marks) if whitened is None else whitened).T[:, None]
+        if whitened is None:
+            whitened = self.matcher.whiten_at_every_level(marks)
+        own = self._own(whitened).astype(np.float64)[:, None]
         centred = (marks[:, None, self._telling] - self._centre).astype(np.float32)
         shared = (centred @ self._slopes)[:, 0]
         shared += self._offsets

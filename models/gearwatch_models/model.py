@@ -7,8 +7,8 @@ import numpy as np
 
 from gearwatch_models.arrays import Floats
 from gearwatch_models.bundle import Bundle, load_bundle
-from gearwatch_models.decision import Decider
 from gearwatch_models.errors import InputError, blamed_on
+from gearwatch_models.pooling import Pooler
 from gearwatch_models.runtimes.base import Runtime, RuntimeFailedError
 from gearwatch_models.runtimes.choice import RuntimeChoice, open_runtime
 from gearwatch_models.scoring import Features, Scorer, marks_of
@@ -49,14 +49,11 @@ class Model:
             )
         ]
 
-    def is_familiar(self, scores: list[Score], label: str, limit: float) -> bool:
-        return self._scorer.is_familiar(scores, self._labels.index(label), limit)
-
     def changes(self, scores: list[Score]) -> tuple[Floats, Floats]:
         return self._scorer.changes(np.add.reduce([score.marks for score in scores]) / len(scores))
 
-    def decider(self) -> Decider:
-        return Decider(self.bundle.manifest.evidence, self.is_familiar)
+    def pooler(self) -> Pooler:
+        return Pooler(self._scorer, self._labels, self.bundle.manifest.evidence.span)
 
     def close(self) -> None:
         self.runtime.close()

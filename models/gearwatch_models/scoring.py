@@ -12,7 +12,6 @@ from gearwatch_models.labels import HEALTHY
 from gearwatch_models.likelihoods import Likelihoods
 from gearwatch_models.manifest import Scoring
 from gearwatch_models.templates import CLEAN, Metric, Templates
-from gearwatch_models.verdict import Score
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Judgement(NamedTuple):
     novelties: list[float]
     """As a member of the likeliest class."""
     noise_levels: list[list[int]]
-    """For each label, the level at which its class explains the window best."""
+    """For each label, the level of noise that is allowed for."""
     whitened: Floats
     """The marks at every noise level."""
 
@@ -75,47 +74,43 @@ class Scorer:
         self._healthy = labels.index(HEALTHY) if HEALTHY in labels else None
         self._beyond = [at for at, label in enumerate(labels) if label in scoring.beyond_network]
         self._taught = [at for at in range(len(labels)) if at not in self._beyond]
+        self._excused = _excused_levels(labels, len(classes.metric.scales), scoring.drowned_level)
+        self._label_starts = np.arange(len(labels))[None] * self._excused.shape[1]
         self._limits: dict[tuple[int, int], Floats] = {}
 
     def logits(self, embeddings: Floats, marks: Floats) -> Floats:
         return self._vote(embeddings, self._likelihoods.of(marks)[0])
 
     def judge(self, embeddings: Floats, marks: Floats) -> Judgement:
-        whitened = self._matcher.whiten(marks)
+        whitened = self._matcher.whiten_at_every_level(marks)
         likelihoods, levels = self._likelihoods.of(marks, whitened)
-        logits, noise_levels = self._vote(embeddings, likelihoods), levels.tolist()
-        whitened = whitened.swapaxes(0, 1).astype(np.float32)
+        logits = self._vote(embeddings, likelihoods)
+        noise_levels = self._excused.take(levels + self._label_starts).tolist()
         alike = defaultdict(list)
         for row, label in enumerate(logits.argmax(axis=1).tolist()):
-            alike[label, self._excused(label, noise_levels[row][label])].append(row)
+            alike[label, noise_levels[row][label]].append(row)
         novelties = [0.0] * len(marks)
         for (label, level), rows in alike.items():
             # A new load can pass for more noise than there is, so the cleaner levels are tried too.
-            gaps = self._matcher.whitened_gaps(whitened.take(rows, 0)[:, : level + 1], label, CLEAN)
-            ratios = gaps / self._radii(label, count=1)[: level + 1]
-            for row, by_level in zip(rows, ratios.tolist(), strict=True):
-                novelties[row] = min(map(_novelty, by_level))
+            own = self.novelties(whitened.take(rows, 0)[:, : level + 1], label, CLEAN, count=1)
+            for row, novelty in zip(rows, own, strict=True):
+                novelties[row] = novelty
         probabilities = tempered(logits, self._scoring.temperature, self._scoring.doubt)
         return Judgement(probabilities, novelties, noise_levels, whitened)
 
-    def is_familiar(self, scores: list[Score], label: int, limit: float) -> bool:
-        """Whether the novelty of their mean is within the limit.
+    def novelties(self, whitened: Floats, label: int, level: int, count: int) -> list[float]:
+        """Of (batch, levels, marks) that are each the mean of `count` windows.
 
-        The mean shows a difference that each window's own scatter hides.
+        The levels start at this one, and the least novel of them counts.
         """
-        count = len(scores)
-        levels = sorted([self._excused(label, score.noise_levels[label]) for score in scores])
-        for level in range(levels[count // 2], -1, -1):
-            mean = np.add.reduce([score.whitened[level] for score in scores]) / count
-            gaps = self._matcher.whitened_gaps(mean[None, None], label, level)[0, 0]
-            if _novelty((gaps / self._radii(label, count)[level]).tolist()) <= limit:
-                return True
-        return False
+        radii = self._radii(label, count)[level : level + whitened.shape[1]]
+        ratios = self._matcher.whitened_gaps(whitened, label, level) / radii
+        return [min(map(_novelty, by_level)) for by_level in ratios.tolist()]
 
     def steady_novelties(self, marks: Floats, label: int, count: int) -> Floats:
         """Of noise-free marks that are each the mean of `count` windows."""
-        ratios = self._matcher.gaps(marks, label, CLEAN) / self._radii(label, count)[CLEAN]
-        return np.array([_novelty(each) for each in ratios.tolist()])
+        whitened = self._matcher.whiten(marks, CLEAN)[:, None]
+        return np.array(self.novelties(whitened, label, CLEAN, count))
 
     def changes(self, marks: Floats) -> tuple[Floats, Floats]:
         """From the nearest healthy template, or else any class's: as they are, and in radii."""
@@ -153,14 +148,6 @@ class Scorer:
             logits[:, beyond] = logits[:, taught].max(axis=1, keepdims=True) + lead
         return logits
 
-    def _excused(self, label: int, level: int) -> int:
-        """The noise that is allowed for.
-
-        None for `healthy`, where it may be a fault's doing, and none where the best explanation is
-        that the signal is drowned, which shows nothing of the class.
-        """
-        return CLEAN if label == self._healthy or level == self._scoring.drowned_level else level
-
     def _radii(self, label: int, count: int) -> Floats:
         """(noise levels, views), for the mean of this many windows."""
         pool = self._scoring.pool
@@ -170,6 +157,16 @@ class Scorer:
             single, pooled = self._classes.radii[label] ** 2
             self._limits[key] = np.sqrt(pooled + (single - pooled) * singleness)
         return self._limits[key]
+
+
+def _excused_levels(labels: tuple[str, ...], count: int, drowned_level: int | None) -> Integers:
+    """(labels, levels): the noise that is allowed for, when that level fits a class best.
+
+    None for `healthy`, where it may be a fault's doing, and none where the best explanation is
+    that the signal is drowned, which shows nothing of the class.
+    """
+    levels = [CLEAN if level == drowned_level else level for level in range(count)]
+    return np.array([[CLEAN] * count if label == HEALTHY else levels for label in labels])
 
 
 def _novelty(ratios: list[float]) -> float:

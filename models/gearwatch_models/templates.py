@@ -27,7 +27,6 @@ MAX_TEMPLATES, MAX_PER_CLASS = 40_000, 5_000
 """The second is for one noise level."""
 _MOST_DIFFERENCES = 2**17  # at once, so that they stay in the cache
 _SHORTLIST = 16
-_EVERY_LEVEL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -80,31 +79,30 @@ class _Grid(NamedTuple):
 
 
 class Matcher:
-    """The size of a batch cannot show in a published digit.
-
-    Products over a batch are float64, and what is done in float32 is done row by row.
-    """
-
     def __init__(self, templates: Templates, metric: Metric, scoring: Scoring) -> None:
         self._templates, views = templates, scoring.views
         self.centre: Floats = templates.marks.mean(axis=0, dtype=np.float64)
         """Whitened marks are counted from here, which keeps them small enough for float32."""
-        self._scales = metric.scales.astype(np.float64)[:, None]
+        self._scales = metric.scales.astype(np.float32)[:, None]
         self._axes = [
-            (view.columns, axes.astype(np.float64))
+            (view.columns, axes.astype(np.float32))
             for view in views
             if (axes := metric.axes[:, view.columns]).any()
         ]
         self._telling = views[0].columns
-        self._view_starts = np.array([view.start for view in views])
-        self._view_widths = np.array([view.stop - view.start for view in views], float)
+        widths = np.array([view.stop - view.start for view in views])
+        self._view_means = np.diag(1 / widths).repeat(widths, axis=1)[:, None].astype(np.float32)
         self._peaked_views = [view.columns for view in views if view.is_peaked]
         self._roots = np.array([0.25 if view.is_peaked else 0.5 for view in views])
         self._classes: dict[int, _Class] = {}
 
-    def whiten(self, marks: Floats, level: int | slice = _EVERY_LEVEL) -> Floats:
-        """(batch, marks) at one noise level, or else (levels, batch, marks)."""
-        return self._shrink((marks - self.centre) * self._scales[level], level)
+    def whiten(self, marks: Floats, level: int) -> Floats:
+        return self._shrink(self._centred(marks) * self._scales[level], level)
+
+    def whiten_at_every_level(self, marks: Floats) -> Floats:
+        """(batch, levels, marks). Row by row, so the size of a batch cannot change a digit."""
+        scaled = self._centred(marks)[:, None, None] * self._scales
+        return self._shrink(scaled, slice(None))[:, :, 0]
 
     def pull_back(self, whitened: Floats, level: int) -> Floats:
         """Vectors whose product with centred marks is that of these with the whitened marks."""
@@ -119,7 +117,7 @@ class Matcher:
         """From (batch, levels, marks) to (batch, levels, views), for the levels from this one."""
         own = self._classes.get(label) or self._prepare(label)
         count = whitened.shape[1]
-        points = whitened.astype(np.float32, copy=False)[:, :, None]
+        points = whitened[:, :, None]
         templates = own.whitened[level : level + count]
         most = max(1, _MOST_DIFFERENCES // templates.size)
         if len(points) > most:
@@ -130,9 +128,14 @@ class Matcher:
         squares = points - templates
         for part in (squares, *[squares[..., columns] for columns in self._peaked_views]):
             np.square(part, out=part)
-        nearest = np.minimum.reduce(np.add.reduceat(squares, self._view_starts, axis=3), axis=2)
-        gaps: Floats = (nearest / self._view_widths) ** self._roots
+        # (batch, levels, views, 1, templates). `reduceat` would keep the interpreter's lock.
+        means = self._view_means @ squares[:, :, None].swapaxes(3, 4)
+        gaps: Floats = np.minimum.reduce(means[:, :, :, 0], axis=3) ** self._roots
         return gaps
+
+    def _centred(self, marks: Floats) -> Floats:
+        centred: Floats = (marks - self.centre).astype(np.float32)
+        return centred
 
     def _shrink(self, scaled: Floats, level: int | slice) -> Floats:
         for columns, axes in self._axes:
@@ -148,11 +151,10 @@ class Matcher:
         if (levels == BETWEEN).any():
             clean = by_level[CLEAN] = self.whiten(marks[levels <= CLEAN], CLEAN)
             if len(clean) > _SHORTLIST:
-                telling = clean[:, self._telling].T
-                parts = (clean, telling, (telling * telling).sum(axis=0) / 2)
-                grid = _Grid(*(np.ascontiguousarray(each, np.float32) for each in parts))
+                telling = clean[:, self._telling].T.copy()
+                grid = _Grid(clean, telling, (telling * telling).sum(axis=0) / 2)
                 by_level[CLEAN] = clean[:1]
         shape = max(by_level, key=len).shape
-        whitened = np.array([np.resize(each, shape) for each in by_level], np.float32)
+        whitened = np.array([np.resize(each, shape) for each in by_level])
         own = self._classes[label] = _Class(whitened, grid)
         return own

@@ -55,7 +55,7 @@ class Score:
     marks: Any = field(default=None, compare=False, repr=False)
     """The array that the novelty was measured on."""
     noise_levels: Sequence[int] = field(default=(), compare=False, repr=False)
-    """For each label, the level at which its class explains the window best."""
+    """For each label, the level of noise that is allowed for."""
     whitened: Any = field(default=None, compare=False, repr=False)
     """The marks at every noise level."""
     top_label: str = field(init=False, compare=False, repr=False)

@@ -177,9 +177,9 @@ def test_arrays(path, member, name, change, cause):
 def test_a_novelty_that_is_not_a_number_is_not_healthy(ect_model, column):
     features = vibration_features(gearbox_g(0.4).T[None], ect_model.bundle.manifest.input)
     (sound,) = ect_model.score(features)
-    assert ect_model.is_familiar([sound], "healthy", 1)
+    assert ect_model.pooler().is_familiar([sound], "healthy", 1)
     features.signatures[0, column] = sound.whitened[:, column] = np.nan
-    assert not ect_model.is_familiar([sound], "healthy", 1)
+    assert not ect_model.pooler().is_familiar([sound], "healthy", 1)
     assert ect_model.score(features)[0].state == State.NO_SIGNAL
 
 

@@ -1,5 +1,6 @@
 """One sequence of frames in, verdicts out. Live input and files both come through here."""
 
+from gearwatch_models.decision import Decider
 from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import ThermalInput
 from gearwatch_models.model import Model
@@ -22,7 +23,7 @@ class ThermalAnalyser:
         if not isinstance(spec, ThermalInput):
             raise InputError("these are thermal images, but the model was trained on vibration")
         self._model, self._spec = model, spec
-        self._decider = model.decider()
+        self._decider = Decider(model.bundle.manifest.evidence, model.pooler().is_familiar)
         self._warm_up = WarmUp(longest_warm_up_s)
 
     def push(self, frame: Frame, *, is_stopped: bool = False) -> Verdict:

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from gearwatch_models.arrays import Floats
+from gearwatch_models.decision import Decider
 from gearwatch_models.errors import InputError
 from gearwatch_models.manifest import VibrationInput
 from gearwatch_models.model import Model
@@ -15,6 +16,7 @@ from gearwatch_models.vibration.features import loudest_rms, vibration_features
 from gearwatch_models.vibration.windows import SignalFormat, Window, Windower
 
 _MOST_WINDOWS, _MOST_SAMPLES = 64, 2**20  # in one batch
+_BANDS_LAST_S = 0.99  # they are renewed each second, as the evidence is
 _STOPPED = Decision(State.STOPPED, reason="far quieter than the machine ever was when running")
 
 Finding = tuple[float, Score | Decision]
@@ -22,7 +24,7 @@ Finding = tuple[float, Score | Decision]
 
 
 class VibrationAnalyser:
-    """`cut`, `examine` and `decide` share no state, so each may have a thread of its own."""
+    """`cut` and `decide` share no state and `examine` has none, so threads can share the work."""
 
     def __init__(self, model: Model, signal: SignalFormat) -> None:
         spec = model.bundle.manifest.input
@@ -31,9 +33,12 @@ class VibrationAnalyser:
         spec.require_channels(signal.channel_count)
         self._model, self._spec = model, spec
         self._windower = Windower(signal, spec.rate_hz, spec.window, spec.hop)
-        self._decider = model.decider()
+        self._pooler = model.pooler()
+        self._decider = Decider(model.bundle.manifest.evidence, self._pooler.is_familiar)
         self._gain = spec.gain_for(signal.scale_g)
         self._batch = max(1, min(_MOST_WINDOWS, _MOST_SAMPLES // spec.window // len(spec.channels)))
+        self._bands: ChangedBands | None = None
+        self._bands_due_s = 0.0
 
     def push(self, samples: Floats) -> list[Verdict]:
         """Takes float32 (samples, channels), which the caller must not change afterwards."""
@@ -59,13 +64,18 @@ class VibrationAnalyser:
         return findings
 
     def decide(self, findings: list[Finding]) -> list[Verdict]:
+        if len(findings) > 1:
+            self._pooler.foresee([each for _, each in findings if isinstance(each, Score)])
         return [self._explained(self._decider.decide(*each)) for each in findings]
 
     def _explained(self, verdict: Verdict) -> Verdict:
         if verdict.decision.state != State.UNKNOWN:
+            self._bands = None
             return verdict
-        bands = ChangedBands(partial(self._changed_bands, self._decider.suspects()))
-        return Verdict(verdict.offset_s, verdict.decision, verdict.score, bands)
+        if not self._bands or verdict.offset_s >= self._bands_due_s:
+            self._bands = ChangedBands(partial(self._changed_bands, self._decider.suspects()))
+            self._bands_due_s = verdict.offset_s + _BANDS_LAST_S
+        return Verdict(verdict.offset_s, verdict.decision, verdict.score, self._bands)
 
     def _changed_bands(self, suspects: list[Score]) -> dict[str, tuple[ChangedBand, ...]]:
         views = self._model.bundle.manifest.scoring.views
