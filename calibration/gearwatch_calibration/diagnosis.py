@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import cycle, groupby
 from pathlib import Path
 
-from gearwatch_calibration.ahead import ahead
+from gearwatch_calibration.ahead import map_ahead
 from gearwatch_calibration.bundle_data import counts_for, options_for, require_kind, suffixes_for
 from gearwatch_calibration.recordings.paths import files_under
 from gearwatch_calibration.recordings.pictures import (
@@ -106,8 +106,8 @@ def _through_recording(
 
     def pushed() -> Iterator[list[Result]]:
         blocks = recording.blocks_with_tacho(1 if is_measured else BLOCK_S)
-        cuts = ahead(monitor.cut(samples, tacho, recording.rpm) for samples, tacho in blocks)
-        yield from map(monitor.decide, ahead(map(monitor.examine, cuts)))
+        cuts = (monitor.cut(samples, tacho, recording.rpm) for samples, tacho in blocks)
+        yield from map(monitor.decide, map_ahead(monitor.examine, cuts))
         yield monitor.finish()
 
     has_verdict = False

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import soxr
 
-from gearwatch_calibration.ahead import ahead
+from gearwatch_calibration.ahead import map_ahead
 from gearwatch_calibration.diagnosis import Detail, steps_through
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.tally import Tally, bands_in_words, novelty_of
@@ -21,15 +21,33 @@ def test_an_error_comes_after_all_that_was_read_before_it():
         yield from range(5)
         raise InputError("damaged")
 
-    items = ahead(ahead(cut_short()))
+    items = map_ahead(abs, cut_short())
     assert [next(items) for _ in range(5)] == [0, 1, 2, 3, 4]
     with pytest.raises(InputError, match="damaged"):
         next(items)
 
 
+def test_a_slow_caller_gets_help_and_the_order_holds():
+    helped = threading.Event()
+
+    def work(item):
+        if threading.current_thread() is not caller:
+            helped.set()
+        if item == 18:
+            raise InputError("odd")
+        return -item
+
+    caller, results = threading.current_thread(), map_ahead(work, count())
+    assert next(results) == 0
+    assert helped.wait(10)
+    assert [next(results) for _ in range(17)] == [-item for item in range(1, 18)]
+    with pytest.raises(InputError, match="odd"):
+        next(results)
+
+
 def test_it_reads_little_ahead_and_leaves_no_thread():
     before, endless = set(threading.enumerate()), count()
-    items = ahead(ahead(endless))
+    items = map_ahead(abs, endless)
     assert next(items) == 0
     items.close()
     assert set(threading.enumerate()) <= before
