@@ -1,8 +1,22 @@
-"""Keeps a process that runs for months at the size that it needs."""
+"""Keeps a process at the size that it needs, and its garbage collector out of the way."""
 
 import ctypes
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_ARENA_MAX = -8
+
+
+@contextmanager
+def loading_for_good() -> Iterator[None]:
+    """What a command loads at its start stays, so searching that for garbage only delays it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def share_one_heap() -> None:

@@ -17,6 +17,7 @@ from gearwatch.cli.options import (
     without_companions,
 )
 from gearwatch.cli.terminal import complain, say
+from gearwatch.memory import loading_for_good
 from gearwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,9 +45,10 @@ def diagnose(
     runtime: Runtime = RuntimeName["cpu"],
 ) -> None:
     """Give verdicts for files."""
-    from gearwatch_calibration.chronicle.chronicle import Chronicle
-    from gearwatch_calibration.diagnosis import Detail, steps_through, streams_of
-    from gearwatch_models.model import open_model
+    with loading_for_good():
+        from gearwatch_calibration.chronicle.chronicle import Chronicle
+        from gearwatch_calibration.diagnosis import Detail, steps_through, streams_of
+        from gearwatch_models.model import open_model
 
     failed = False
     detail = Detail.INDICATORS if report else Detail.EVIDENCE if as_json else Detail.SOME_EVIDENCE
