@@ -9,6 +9,8 @@ import numpy as np
 from gearwatch_models.scoring import Scorer
 from gearwatch_models.verdict import Score
 
+_LONGEST_FORESEEN = 16  # longer pools gain nothing by it, and each holds a copy of its windows
+
 
 class Pooler:
     """Belongs to one stream."""
@@ -33,6 +35,8 @@ class Pooler:
 
         It changes no answer, and takes half the time that they would one by one.
         """
+        if self._span > _LONGEST_FORESEEN:
+            return
         self._foreseen, self._coming = {}, coming  # kept, so that their ids stay theirs
         alike = defaultdict(list)
         for label, run in groupby(coming, lambda score: score.novelty <= 1 and score.top_label):
