@@ -58,6 +58,10 @@ class Templates:
     labels: Integers
     levels: Integers
 
+    def of(self, label: int, level: int) -> Floats:
+        marks: Floats = self.marks[(self.labels == label) & (self.levels == level)]
+        return marks
+
 
 class _Class(NamedTuple):
     whitened: Floats

@@ -71,7 +71,7 @@ def _lost_faults(old: Bundle, before: _Reader, after: _Reader) -> list[str]:
     turned = (after.stored == HEALTHY) & (before.stored != HEALTHY)
     for index, label in enumerate(old.manifest.labels):
         if label != HEALTHY:
-            marks = templates.marks[(templates.labels == index) & (templates.levels == CLEAN)]
+            marks = templates.of(index, CLEAN)
             is_swallowed = (after.is_within_healthy(marks) & ~before.is_within_healthy(marks)).any()
             if is_swallowed or turned[old.witnesses.labels == index].mean() >= _MOST_LOST_SHARE:
                 lost.append(label)

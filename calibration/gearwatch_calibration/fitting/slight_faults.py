@@ -14,7 +14,7 @@ from gearwatch_models.arrays import Floats
 from gearwatch_models.labels import HEALTHY
 from gearwatch_models.manifest import Scoring
 from gearwatch_models.scoring import Classes
-from gearwatch_models.templates import CLEAN, Matcher
+from gearwatch_models.templates import BETWEEN, CLEAN, Matcher
 
 _BANDS, _FLOOR, _POOLED = 0, 1, 1
 _FLOOR_SHARE = 0.6  # of the way to healthy
@@ -36,10 +36,9 @@ def with_slight_faults_narrowed(
     matcher = Matcher(templates, classes.metric, scoring)
     radii, usual = classes.radii.copy(), classes.radii[healthy]
     bands = scoring.views[_BANDS].columns
-    healthy_db = templates.marks[(templates.labels == healthy) & (templates.levels <= CLEAN), bands]
+    healthy_db = np.vstack([templates.of(healthy, level) for level in (BETWEEN, CLEAN)])[:, bands]
     for fault in set(range(len(labels))) - {healthy}:
-        marks = templates.marks[(templates.labels == fault) & (templates.levels == CLEAN)]
-        marks = marks[:: modality.variation_count]
+        marks = templates.of(fault, CLEAN)[:: modality.variation_count]
         gaps = matcher.gaps(marks, healthy, CLEAN)[:, _FLOOR] / usual[_POOLED, CLEAN, _FLOOR]
         reaches = np.full(len(scoring.views), np.inf)
         reaches[_FLOOR] = max(_FLOOR_SHARE * gaps.min(), _LEAST_FLOOR_REACH)

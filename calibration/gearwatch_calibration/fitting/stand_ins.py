@@ -40,13 +40,13 @@ def with_stand_ins(
     matcher = Matcher(templates, classes.metric, scoring)
 
     def ways_of_running(label: int, level: int) -> Floats:
-        marks = templates.marks[(templates.labels == label) & (templates.levels == level)]
+        marks = templates.of(label, level)
         count = 1 if level == scoring.drowned_level else modality.variation_count
         ways: Floats = marks.reshape(-1, count, marks.shape[1])
         return ways
 
     def places(marks: Floats) -> Floats:
-        return matcher.whiten(marks.astype(np.float64), CLEAN)[:, scoring.views[0].columns]
+        return matcher.whiten(marks, CLEAN)[:, scoring.views[0].columns]
 
     healthy_places = places(ways_of_running(healthy, CLEAN)[:, 0])
     parts = [templates]
