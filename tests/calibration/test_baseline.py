@@ -228,6 +228,31 @@ def test_another_speed_or_load_is_learnt_though_it_is_not_stated(file):
     assert "mixed.wav: the signal changes" in cautions_for(file(light), mixed)
 
 
+@pytest.mark.parametrize("speed_hz", [29.45, 29.55, 29.65, 30.45, 30.55])
+def test_a_motor_that_slips_with_its_load_is_learnt_but_no_fault_with_it(file, speed_hz):
+    usual, rig = [gearbox(4, take) for take in range(3)], {"speed_hz": speed_hz, "load": 1}
+    paths = [file(each) for each in usual]
+    assert not cautions_for(*paths, file(gearbox(**rig)))
+    mixed = file(np.vstack([*usual, gearbox(13, **rig)]), "mixed.wav")
+    assert "mixed.wav: the signal changes" in cautions_for(mixed)
+    with pytest.raises(InputError, match=r"odd\.wav: quite unlike"):
+        cautions_for(*paths, file(gearbox(fault="root", **rig), "odd.wav"))
+
+
+def test_no_load_is_as_loud_as_another_unit(file):
+    with pytest.raises(InputError, match=r"metric\.wav: quite unlike"):
+        cautions_for(file(gearbox()), file(9.81 * gearbox(take=2), "metric.wav"))
+
+
+def test_a_manifest_states_the_conditions_of_files_that_are_named_without_it(file, tmp_path):
+    usual = file(gearbox(), "healthy/1.wav")
+    other = file(gearbox(take=2) + 0.4 * tone(1230, 4, 5120), "healthy/2.wav")
+    rows = "file,label,condition\nhealthy/1.wav,healthy,idle\nhealthy/2.wav,healthy,pumping\n"
+    (tmp_path / "manifest.csv").write_text(rows)
+    assert not cautions_for(usual, other)
+    assert not cautions_for(usual.parent)
+
+
 def test_a_fault_part_of_the_way_or_a_sensor_that_was_off_is_refused(file):
     with pytest.raises(InputError, match=r"mixed\.wav: the signal changes"):
         cautions_for(file(np.vstack([gearbox(13), gearbox(9, fault="outer")]), "mixed.wav"))

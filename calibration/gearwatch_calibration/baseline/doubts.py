@@ -51,7 +51,12 @@ class _Way(NamedTuple):
 
     path: Path
     running: Running
-    spectrum_db: Floats
+    by_speed_db: Floats
+
+    @property
+    def spectrum_db(self) -> Floats:
+        as_recorded_db: Floats = self.by_speed_db[0]
+        return as_recorded_db
 
 
 class _Doubt(NamedTuple):
@@ -90,7 +95,7 @@ def refuse_the_silent(files: dict[Path, list[Excerpt]], channels: tuple[Channel,
 
 def without_odd_moments(path: Path, excerpts: list[Excerpt], spec: VibrationInput) -> list[Excerpt]:
     """One that is like no other in its file may be a passing disturbance, or a fault's start."""
-    groups = [each for each in _alike_groups(_spectra_db(excerpts, spec)) if len(each) > 1]
+    groups = [each for each in _alike_groups(_spectra_db(excerpts, spec)[:, 0]) if len(each) > 1]
     kept = [excerpts[at] for at in sorted(chain.from_iterable(groups))] or excerpts
     if count := len(excerpts) - len(kept):
         log.warning("%s: left out %d brief part(s) unlike the rest of it", path, count)
@@ -112,7 +117,9 @@ def vetted(
     centres_hz = (edges_hz[1:] + edges_hz[:-1]) / 2
     excerpts_db = {path: _spectra_db(own, spec) for path, own in files.items()}
     ways = {
-        path: [_Way(path, stated[path], own[each].mean(axis=0)) for each in _alike_groups(own)]
+        path: [
+            _Way(path, stated[path], own[each].mean(axis=0)) for each in _alike_groups(own[:, 0])
+        ]
         for path, own in excerpts_db.items()
     }
     every_way = list(chain.from_iterable(ways.values()))
@@ -127,16 +134,19 @@ def vetted(
     if not is_sure and (grave := [each.text for each in doubts if each.is_grave]):
         raise InputError(
             f"refused: {' '.join(grave)} A fault that is learnt would be called healthy, so leave "
-            "out what has one. If the speed or load differed, state each file's `rpm` or "
-            "`condition` in a manifest. If you have made sure that the machine was healthy, say so "
-            "with --sure."
+            "out what has one. If the speed or load differed, give each a file of its own, and "
+            "state every file's `rpm` or `condition` in a manifest. If you have made sure that the "
+            "machine was healthy, say so with --sure."
         )
     cautions = (f"{each.text} A fault in there would be called healthy." for each in doubts)
     return (*[ONE_RECORDING] * (len(files) == 1), *cautions)
 
 
 def _spectra_db(excerpts: list[Excerpt], spec: VibrationInput) -> Floats:
-    return np.array([np.maximum(each.bands_db(spec).T, spec.masks_db).T for each in excerpts])
+    """(excerpts, speeds, channels, bands)"""
+    spectra_db = [each.bands_by_speed_db(spec) for each in excerpts]
+    masked_db: Floats = np.maximum(spectra_db, np.array(spec.masks_db)[:, None])
+    return masked_db
 
 
 def _about_blows(files: dict[Path, list[Excerpt]], groups: list[list[_Way]]) -> Iterator[_Doubt]:
@@ -179,15 +189,15 @@ def _about_groups(groups: list[list[_Way]], centres_hz: Floats) -> Iterator[_Dou
 def _about_changes(
     excerpts_db: dict[Path, Floats], ways: dict[Path, list[_Way]], centres_hz: Floats
 ) -> Iterator[_Doubt]:
-    odd = [
-        path
-        for path, own in ways.items()
-        if not all(_cause(own[at], own[:at], centres_hz) for at in range(1, len(own)))
-    ]
-    others = [path for path, own in excerpts_db.items() if path not in odd and _changes(own)]
-    for paths in filter(None, (odd, others)):
-        text = f"{_named(paths)}: the signal changes part of the way through."
-        yield _Doubt(text, is_grave=paths is odd)
+    odd, others = [], []
+    for path, own in ways.items():
+        if not all(_cause(own[at], own[:at], centres_hz) for at in range(1, len(own))):
+            odd.append(path)
+        elif _changes(excerpts_db[path][:, 0]):
+            others.append(path)
+    for paths, is_grave in ((odd, True), (others, False)):
+        if paths:
+            yield _Doubt(f"{_named(paths)}: the signal changes part of the way through.", is_grave)
 
 
 def _about_even_noise(ways: list[_Way]) -> Iterator[_Doubt]:
@@ -201,7 +211,7 @@ def _about_even_noise(ways: list[_Way]) -> Iterator[_Doubt]:
 
 
 def _cause(way: _Way, known: list[_Way], centres_hz: Floats) -> Cause | None:
-    return cause_of(way.spectrum_db, np.array([each.spectrum_db for each in known]), centres_hz)
+    return cause_of(way.by_speed_db, np.array([each.spectrum_db for each in known]), centres_hz)
 
 
 def _paths(ways: Iterable[_Way]) -> list[Path]:

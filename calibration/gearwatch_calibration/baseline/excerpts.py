@@ -43,8 +43,13 @@ class Excerpt:
 
     def bands_db(self, spec: VibrationInput) -> Floats:
         """(channels, bands)"""
-        means_db: Floats = self.marks[0, :, : view_widths(spec)["bands"]].mean(axis=0)
-        return means_db.reshape(len(spec.channels), -1)
+        as_recorded_db: Floats = self.bands_by_speed_db(spec)[0]
+        return as_recorded_db
+
+    def bands_by_speed_db(self, spec: VibrationInput) -> Floats:
+        """(speeds, channels, bands)"""
+        means_db: Floats = self.marks[..., : view_widths(spec)["bands"]].mean(axis=1)
+        return means_db.reshape(len(means_db), len(spec.channels), -1)
 
 
 def excerpts_of(

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gearwatch_models.arrays import Floats
 
 _SAME_SHAPE_DB = 2.0
+_MOST_LOAD_DB = 10.0  # more is likelier another gain or unit
 _FLOOR_BANDS = 9
 _RATIOS = np.geomspace(1.02, 4, 275)
 _LEAST_MATCH, _LEAST_LEAD = 0.75, 0.2
@@ -19,15 +20,16 @@ class Cause(Enum):
     SPEED = auto()
 
 
-def cause_of(spectrum_db: Floats, known_db: Floats, centres_hz: Floats) -> Cause | None:
+def cause_of(by_speed_db: Floats, known_db: Floats, centres_hz: Floats) -> Cause | None:
     """A load changes the level, and a speed moves all lines by one ratio. A fault does neither.
 
+    A load also makes a motor slip, so the spectrum comes as recorded and then at speeds near that.
     The known spectrum with the most lines in common is the one to explain it against, or a slight
     fault would pass for another speed though its own is known.
     """
-    if (known_db - spectrum_db).std(axis=-1).max(axis=-1).min() < _SAME_SHAPE_DB:
+    if any(_is_only_another_level(known_db - each) for each in by_speed_db):
         return Cause.LOAD
-    own, known = _lines_db(spectrum_db), _lines_db(known_db)
+    own, known = _lines_db(by_speed_db[0]), _lines_db(known_db)
     unmoved = _correlations(own, known)
     rival = known[unmoved.argmax()]
     moved = max(
@@ -36,6 +38,12 @@ def cause_of(spectrum_db: Floats, known_db: Floats, centres_hz: Floats) -> Cause
         for ratio in _RATIOS
     )
     return Cause.SPEED if moved >= max(_LEAST_MATCH, unmoved.max() + _LEAST_LEAD) else None
+
+
+def _is_only_another_level(changes_db: Floats) -> bool:
+    """In all channels, from any of the known spectra."""
+    is_even = changes_db.std(axis=-1) < _SAME_SHAPE_DB
+    return bool((is_even & (abs(changes_db.mean(axis=-1)) < _MOST_LOAD_DB)).all(axis=-1).any())
 
 
 def _lines_db(spectra_db: Floats) -> Floats:

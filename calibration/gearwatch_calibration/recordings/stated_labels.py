@@ -1,6 +1,7 @@
-"""What is known of the class of files that were named one by one, and not as a data set."""
+"""What is known of files that were named one by one, and not as a data set."""
 
 import logging
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -19,18 +20,20 @@ def as_stated(files: list[Path], otherwise: str) -> list[Entry]:
     places = {file: file.parent.resolve() / file.name for file in files}
     data_sets = {each.parent.parent for each in places.values() if means_healthy(each.parent.name)}
 
+    def entry_of(file: Path) -> Entry:
+        for folder in places[file].parents[:2]:
+            if entry := listed(folder).get(places[file]):
+                return replace(entry, path=file)
+        return Entry(file, label_of(file))
+
     def label_of(file: Path) -> str:
-        place = places[file]
-        for folder in place.parents[:2]:
-            if label := listed(folder).get(place):
-                return label
         if (notes := read_notes(file)) and notes.label:
             with blamed_on(notes_path(file)):
                 return canonical_label(notes.label)
-        subfolder = next((each for each in place.parents if each.parent in data_sets), None)
+        subfolder = next((each for each in places[file].parents if each.parent in data_sets), None)
         return label_of_folder(subfolder) if subfolder else otherwise
 
-    return [Entry(file, label_of(file)) for file in files]
+    return [entry_of(file) for file in files]
 
 
 def label_of_folder(folder: Path) -> str:
@@ -47,7 +50,7 @@ def labelled(entries: list[Entry], label: str = HEALTHY) -> list[Entry]:
     return kept
 
 
-def _listed_in(folder: Path) -> dict[Path, str]:
+def _listed_in(folder: Path) -> dict[Path, Entry]:
     manifest = manifest_in(folder)
     entries = read_manifest(manifest) if is_manifest(manifest) else []
-    return {each.path.parent.resolve() / each.path.name: each.label for each in entries}
+    return {each.path.parent.resolve() / each.path.name: each for each in entries}
