@@ -1,5 +1,6 @@
 """Limits whose indicator has no value."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,9 @@ from gearwatch.alarms.alarm import Act
 from gearwatch.alarms.panel import Panel
 from gearwatch.alarms.rules import rules_for
 from gearwatch.config.machine import MachineConfig
+from gearwatch_models.thermal.frames import Frame
+from gearwatch_models.thermal.indicators import ThermalMeter
+from gearwatch_models.thermal.regions import Box
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
 from gearwatch_models.vibration.monitor import NO_MODEL, ExplainedVerdict
 
@@ -137,3 +141,21 @@ def test_healthy_needs_a_value_and_nothing_more(story, is_replaced):
         rig.at_s *= not is_replaced
         is_healthy = rig.hear(said, seconds + 1, values).state == State.HEALTHY
         assert is_healthy == (said == "healthy" and values is UNDER)
+
+
+@pytest.mark.parametrize("interval_s", [1, 10, 30, 100])
+def test_a_slow_camera_is_given_the_frames_that_a_rate_needs(interval_s):
+    rig, frame = Rig(), Verdict(0, SAID["healthy"])
+    pixels = np.random.default_rng(0).normal(25, 1, (24, 32)).astype("f4")
+
+    def watch(start, count, frames_between_gaps):
+        for number in range(count):
+            if number % frames_between_gaps == 0:
+                meter = ThermalMeter({"gears": Box(0, 0, 1, 1)}, None)
+            at_s = (start + number) * interval_s
+            for result in (meter.measure(Frame(pixels, at_s)), frame):
+                rig.panel.observe("camera", result, at_s, 0, interval_s)
+        return rig.panel.alarms["camera:unwatched"].event
+
+    assert not watch(0, 200, frames_between_gaps=100)
+    assert watch(200, 70, frames_between_gaps=2)

@@ -15,6 +15,7 @@ from gearwatch_models.verdict import Indicators, Verdict
 
 _MOST_LISTED = 12
 _LONGEST_STEP = 1.5  # of the usual interval: after a loss of signal, the time lost is no evidence
+_LONGEST_LAPSE_INTERVAL_S = 10  # a rate needs four frames, however slow the camera
 
 
 class Panel:
@@ -56,7 +57,8 @@ class Panel:
         changes = []
         if isinstance(result, Verdict):
             lapse = self._lapses[sensor] = self._coverage.lapse(sensor, result, at_s)
-            changes = self.observe(sensor, lapse, at_s, unix_time, interval_s)
+            counted_s = min(interval_s, _LONGEST_LAPSE_INTERVAL_S)
+            changes = self.observe(sensor, lapse, at_s, unix_time, counted_s)
         for rule in self._rules[sensor]:
             if isinstance(result, rule.reads):
                 condition, is_suppressed = self.conditions[rule.id], self.is_suppressed
