@@ -24,6 +24,15 @@ for count in range(10**6):
         is_broken = os.path.exists("broken") and os.path.getmtime("broken") < due_at
         os.write(1, tapes[is_broken].read(1024))
 """
+LUMPS = """
+import os, time
+while not os.path.exists("go"):
+    time.sleep(0.05)
+tape, started = open("healthy.raw", "rb", 0), time.time()
+for count in range(59):
+    time.sleep(max(0, started + count - time.time()))
+    os.write(1, tape.read(4 * (5120 if count else 4608)))
+"""
 
 
 def stall(process, seconds, meanwhile=lambda: None):
@@ -92,3 +101,16 @@ def test_a_short_stall_changes_no_verdict(start_agent, subscriber, ect, tmp_path
         time.sleep(0.5)
     subscriber.wait(HOUSING, seq=first["seq"] + 15)
     assert {*states(subscriber, HOUSING, mark), *states(subscriber, "verdict", mark)} == {"healthy"}
+
+
+def test_a_program_that_writes_once_a_second_is_heard_again_after_a_lapse(
+    start_agent, subscriber, tmp_path
+):
+    """Without a model, each of its lumps gives one verdict, here on samples that are 0.9 s old."""
+    gearbox_g(60).astype("<f4").tofile(tmp_path / "healthy.raw")
+    run = [sys.executable, "-c", LUMPS]
+    source = {"type": "command", "run": run, "rate_hz": 5120, "format": "float32", "timeout_s": 60}
+    start_agent({"housing": vibration(None, **source)})
+    subscriber.wait(HOUSING, state="no_signal")
+    (tmp_path / "go").touch()
+    subscriber.wait(HOUSING, subscriber.mark(), state="settling")

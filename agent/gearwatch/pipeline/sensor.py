@@ -20,8 +20,9 @@ _ENDED = Decision(State.NO_SIGNAL, reason="the recording has ended")
 _PAUSED = Decision(State.NO_SIGNAL, reason="the recording waits for messages to be delivered")
 _TOO_OLD = Decision(State.NO_SIGNAL, reason="the data is too old: its source or the analysis lags")
 _START_UP_S = 2.0
-# Of the grace. A sensor that hovers at the limit would else flap.
-_CAUGHT_UP_SHARE = 2 / 3
+# Of the grace. A sensor that hovers at the limit would else flap. It leaves over a second, or a
+# source that delivers once a second might never be heard again.
+_CAUGHT_UP_SHARE = 0.85
 _REPEAT_S = 1.0
 _TROUBLE_SHOWS_S = 60.0
 
