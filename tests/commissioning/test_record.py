@@ -11,6 +11,7 @@ import pytest
 import soundfile
 
 from gearwatch.commissioning.manifest import add_row
+from gearwatch.commissioning.steadiness import is_steady
 from gearwatch.control.client import find_agent
 from gearwatch.control.news import decoded
 from gearwatch_calibration.baseline.learning import learn_baseline
@@ -264,3 +265,14 @@ def test_a_listener_that_does_not_read_delays_nothing_and_then_sees_a_gap(
                 before = piece
             assert piece.end_s - before.end_s > 5
         wait_for(lambda: not agent._commander._taps.are_open)
+
+
+@pytest.mark.parametrize("count", [10, 60])
+@pytest.mark.parametrize("held_s", [1, 2])
+def test_a_noisy_speed_is_noted_and_a_changing_one_is_not(count, held_s):
+    rng, ramp = np.random.default_rng(0), np.linspace(1, 1.2, count)
+    steady = np.repeat(rng.normal(1800, 36, (100, count)), held_s, axis=1)
+    assert sum(is_steady(each.tolist()) for each in steady) >= (100 if count == 60 else 95)
+    for changing in (ramp, np.where(ramp < 1.1, 1, 1.12), 1 + np.sin(np.arange(count)) / 5):
+        assert not is_steady((changing * rng.normal(1800, 9, count)).tolist())
+    assert not is_steady(np.linspace(1800, 2000, count).tolist())

@@ -12,6 +12,7 @@ from gearwatch.commissioning.data_set import DataSet
 from gearwatch.commissioning.direct import replayed_to
 from gearwatch.commissioning.levels import CHECK_THE_CHAIN, JUDGED_S, REMEDIES, joined, levels_of
 from gearwatch.commissioning.listening import Listener
+from gearwatch.commissioning.steadiness import is_steady
 from gearwatch.config.machine import MachineConfig
 from gearwatch.pipeline.replays import replayed_channels
 from gearwatch.sources.base import SampleBlock
@@ -28,7 +29,6 @@ _SHORTEST_FILE_S, _SHORTEST_REPLAYED_S = 2.0, 1.0
 _LONGEST_FILE_S, _LARGEST_FILE_BYTES = 600, 2**30
 # Where much is left out, the rest is no fair sample of the machine.
 _MOST_LEFT_OUT_S, _MOST_LEFT_OUT_SHARE = 5.0, 0.1
-_STEADY_SHARE = 0.035
 _ROUNDING_S = 1e-6
 _STOPPED, _BROKEN_UP = "the shaft's speed is zero", "too little came between breaks"
 _REMEDIES = REMEDIES | {_STOPPED: "Start the machine, or give --rpm if the speed is read wrongly"}
@@ -203,7 +203,7 @@ class Recorder(Listener):
         if not speeds_rpm:
             return self.speed_from.latest.rpm
         low, middle, high = np.percentile(speeds_rpm, (5, 50, 95)).tolist()
-        if high - low <= 2 * _STEADY_SHARE * middle:
+        if is_steady(speeds_rpm):
             return round(float(middle), 1)
         log.warning(
             "%s: the speed went from %.0f to %.0f rpm, so none is noted", self.name, low, high
