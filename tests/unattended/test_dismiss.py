@@ -123,19 +123,21 @@ def test_the_users_own_file_leads_to_the_services_copy(
     broker, subscriber, tmp_path, monkeypatch, is_running
 ):
     home, etc, states = (tmp_path / name for name in ("home", "etc", "var"))
-    monkeypatch.setattr("gearwatch.dismissal.target.INSTALLED", etc)
     for module in ("dismissal.target", "store.folder"):
         monkeypatch.setattr(f"gearwatch.{module}.SERVICES", states)
+        monkeypatch.setattr(f"gearwatch.{module}.INSTALLED", etc)
     old = learnt(home).read_bytes()
     pace = {"speed": 8} if is_running else {"speed": 0, "duration_s": 20}
     sensors = {"housing": vibration("rig.gwm", type="simulator", speed_hz=36, **pace)}
     config = write_config(home, broker.port, sensors, **QUICK)
     config.write_text(config.read_text().replace("state_dir: state\n", ""))
     shutil.copytree(home, etc, ignore=shutil.ignore_patterns("data"))
+    config = config.rename(home / "my rig.yml")
     with closing(Daemon(etc / "rig.yaml", {"STATE_DIRECTORY": str(states / "rig")})) as service:
         subscriber.wait(UNKNOWN, change="raised")
         assert is_running or service.process.wait(60) == 0
         said = succeeds_here("dismiss", config, "housing:unknown")
+        assert "housing.state" in succeeds_here("export", config)
     assert f"rig runs {etc / 'rig.yaml'}" in said
     assert ("housing:unknown is reset" in said) == is_running
     assert (home / "rig.gwm").read_bytes() == old != (etc / "rig.gwm").read_bytes()

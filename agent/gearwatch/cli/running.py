@@ -60,5 +60,10 @@ def tag(
 def reload(machine: Machine = None) -> None:
     """Make a running agent read its file and models again, and say how that went."""
     agent = find_agent(machine)
+    if agent.runs_a_copy_of(machine):
+        raise InputError(
+            f"{agent.machine} runs {agent.config}, so a reload would not read {machine}. Install "
+            f"that again, or reload the copy with `gearwatch reload {agent.machine}`"
+        )
     agent.ask("reload")
     say(f"{agent.machine} has reloaded {agent.config}")

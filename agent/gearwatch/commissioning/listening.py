@@ -4,7 +4,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -113,12 +113,9 @@ def chosen_sensors(config: MachineConfig, names: list[str] | None) -> list[str]:
 
 
 def agent_for(config: MachineConfig, path: Path) -> RunningAgent | None:
-    """The service runs a copy of the file, so the machine's name will do."""
-    for clue in (str(path.resolve()), config.machine):
-        try:
-            return find_agent(clue)
-        except NotRunningError:
-            continue
+    """Listening changes nothing, so any agent of that name will do."""
+    with suppress(NotRunningError):
+        return find_agent(str(path.resolve()), or_named=config.machine)
     for obstacle in running_agents()[1]:
         log.warning("if an agent holds the devices, it cannot be asked for them. %s", obstacle)
     return None

@@ -28,6 +28,10 @@ class RunningAgent:
     config: Path | None
     state_folder: Path
 
+    def runs_a_copy_of(self, machine: str | None) -> bool:
+        """Whether `find_agent` was given a file other than its own."""
+        return machine not in (None, self.machine) and self.config != Path(machine or "").resolve()
+
     def ask(self, command: str, **fields: Any) -> dict[str, Any]:
         with self.conversation(command, **fields) as (answer, _):
             return answer
@@ -54,14 +58,22 @@ class RunningAgent:
             raise GearwatchError(f"the agent for {self.machine} did not answer") from error
 
 
-def find_agent(machine: str | None) -> RunningAgent:
-    """`machine` is a name or a YAML file. It may be left out where only one agent runs."""
+def find_agent(machine: str | None, *, or_named: str | None = None) -> RunningAgent:
+    """`machine` is a name or a YAML file. It may be left out where only one agent runs.
+
+    A file that no agent runs leads to the service that runs a copy of it, or to `or_named`.
+    """
     agents, obstacles = running_agents()
     matches = [
         each
         for each in agents
         if machine in (None, each.machine) or each.config == Path(machine or "").resolve()
     ]
+    if machine and agents and not matches:
+        from gearwatch.store.folder import service_for  # slow to import
+
+        name = or_named or service_for(Path(machine))
+        matches = [each for each in agents if each.machine == name]
     if len(matches) == 1:
         return matches[0]
     running = ", ".join(f"{each.machine} ({each.config})" for each in matches or agents)

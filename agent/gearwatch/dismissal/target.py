@@ -3,13 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from gearwatch.config.load import load_as
-from gearwatch.config.machine import Whereabouts
 from gearwatch.control.client import NotRunningError, RunningAgent, find_agent
-from gearwatch.store.folder import SERVICES, folder_of_a_stopped_agent
+from gearwatch.store.folder import INSTALLED, SERVICES, folder_of_a_stopped_agent, service_for
 from gearwatch_models.errors import InputError
-
-INSTALLED = Path("/etc/gearwatch")
 
 
 def find_target(machine: str) -> tuple[Path, RunningAgent | None]:
@@ -18,23 +14,9 @@ def find_target(machine: str) -> tuple[Path, RunningAgent | None]:
     with suppress(NotRunningError):
         agent = find_agent(machine)
         return agent.config or given, agent
-    name = machine
-    if given.is_file():
-        given.open("rb").close()  # a PermissionError is answered with the advice to use sudo
-        own = load_as(Whereabouts, given)
-        if own.state_dir:  # the service takes no such file
-            return given, None
-        name = own.machine
-        with suppress(NotRunningError):
-            agent = find_agent(name)
-            return agent.config or given, agent
-    return _of_a_stopped_service(name) or given, None
-
-
-def _of_a_stopped_service(name: str) -> Path | None:
-    """Unless the machine has since been run by hand."""
-    installed = INSTALLED / f"{name}.yaml"
-    with suppress(InputError):
-        if installed.is_file() and folder_of_a_stopped_agent(name).parent == SERVICES:
-            return installed
-    return None
+    if name := service_for(given) if given.is_file() else machine:
+        installed = INSTALLED / f"{name}.yaml"
+        with suppress(InputError):  # unless the machine has since been run by hand
+            if installed.is_file() and folder_of_a_stopped_agent(name).parent == SERVICES:
+                return installed, None
+    return given, None

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gearwatch.config.load import load_as
@@ -14,7 +14,7 @@ from gearwatch_models.folders import locked
 
 log = logging.getLogger(__name__)
 
-SERVICES = Path("/var/lib/gearwatch")
+SERVICES, INSTALLED = Path("/var/lib/gearwatch"), Path("/etc/gearwatch")
 
 
 def _default_folder(machine: str) -> Path:
@@ -28,6 +28,14 @@ def state_folder(config: MachineConfig) -> Path:
     return (config.state_dir or _default_folder(config.machine)).resolve()
 
 
+def service_for(path: Path) -> str | None:
+    """The machine whose service may run a copy of this file, which then has no `state_dir`."""
+    with suppress(InputError):
+        if os.path.isfile(path) and not (own := load_as(Whereabouts, path)).state_dir:  # noqa: PTH113 (Path's can raise)
+            return own.machine
+    return None
+
+
 def folder_of_a_stopped_agent(machine: str) -> Path:
     """`machine` is a name or a YAML file. It may have run as a service, or by hand."""
     name = instance = machine
@@ -35,7 +43,9 @@ def folder_of_a_stopped_agent(machine: str) -> Path:
         config = load_as(Whereabouts, Path(machine))
         if config.state_dir:
             return config.state_dir
-        name, instance = config.machine, Path(machine).stem
+        name = config.machine
+        # The installer names its copy after the machine.
+        instance = Path(machine).stem if Path(machine).resolve().parent == INSTALLED else name
     places = [SERVICES / instance, _default_folder(name)]
     found = [place for place in places if (place / HISTORY_NAME).exists()]
     if not found:
