@@ -101,14 +101,22 @@ class Installation:
             _require_reachable(stage / f"{name}.yaml", path)
             changed = [each for each in files if not _same(stage / each, self._folder / each)]
             digests = {str(each): _digest(stage / each) for each in files}
-            kept = [each for each in changed if self._is_newer(each, digests[str(each)])]
+            ledger = self._read_ledger()
+            edited = [each for each in changed if self._is_edited(each, ledger, digests)]
+            kept = [each for each in edited if digests[str(each)] == ledger.get(str(each))]
             self._require_unshared([each for each in changed if each not in kept], name)
+            if torn := [each for each in edited if each not in kept]:
+                raise InputError(
+                    f"{self._folder / torn[0]} has been changed in place, by hand or by `gearwatch "
+                    "dismiss`, and yours has changed too. Make your change to that file, or move "
+                    "it away to install yours"
+                )
             for relative in changed:
                 if relative in kept:
                     print(f"Kept {self._folder / relative}, which is newer than yours")
                 else:
                     self._replace(stage / relative, self._folder / relative)
-            self._write_ledger(self._read_ledger() | digests)
+            self._write_ledger(ledger | digests)
         return name
 
     def start(self, names: list[str]) -> bool:
@@ -153,18 +161,10 @@ class Installation:
         os.chown(file, owner, self._gid)
         file.chmod(mode)
 
-    def _is_newer(self, relative: Path, offered: str) -> bool:
-        """Whether the copy has changed since it was installed, as by `dismiss`. Not both may."""
-        target = self._folder / relative
-        installed = self._read_ledger().get(str(relative))
-        if not target.is_file() or _digest(target) in (installed, offered):
-            return False
-        if offered != installed:
-            raise InputError(
-                f"{target} has been changed in place, by hand or by `gearwatch dismiss`, and yours "
-                "has changed too. Make your change to that file, or move it away to install yours"
-            )
-        return True
+    def _is_edited(self, relative: Path, ledger: dict[str, str], offered: dict[str, str]) -> bool:
+        """Whether the copy has changed since it was installed, as by `dismiss`."""
+        target, key = self._folder / relative, str(relative)
+        return target.is_file() and _digest(target) not in (ledger.get(key), offered[key])
 
     def _read_ledger(self) -> dict[str, str]:
         """Each file's digest when it was last installed."""
@@ -178,10 +178,10 @@ class Installation:
 
     def _require_unshared(self, changed: list[Path], name: str) -> None:
         targets = {self._folder / relative for relative in changed}
-        for other in self.installed():
+        for other in (each for each in self.installed() if each.stem != name):
             used: set[Path] = set()
             with suppress(InputError):
-                used = set(_paths_in(_load(other))) if other.stem != name else set()
+                used = set(_paths_in(_load(other, needs_models=False)))
             if shared := sorted(targets & used):
                 raise InputError(
                     f"{other} uses {shared[0]}, and yours is another file of that name. Rename it"
@@ -196,13 +196,13 @@ class Installation:
         print(f"Installed {target}{note}")
 
 
-def _load(path: Path) -> MachineConfig:
+def _load(path: Path, *, needs_models: bool = True) -> MachineConfig:
     """With the variables that the service will have, since the file may name one."""
     text = ""
     with suppress(OSError):
         text = path.with_suffix(".env").read_text(errors="replace")
     with patch.dict(os.environ, re.findall(r"(?m)^\s*(\w+)=(.*)", text)):
-        return load_config(path)
+        return load_config(path, needs_models=needs_models)
 
 
 def _digest(file: Path) -> str:

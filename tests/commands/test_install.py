@@ -150,6 +150,16 @@ def test_what_the_service_has_been_taught_or_told_since_is_not_undone(machine, o
     assert copy.read_text() == first + "# new"
 
 
+@pytest.mark.parametrize("is_moved_away", [False, True])
+def test_another_machines_taught_model_is_never_given_up_for_a_namesake(machine, is_moved_away):
+    machine.install("my rig.yml")
+    (copy := machine.etc / "models/a.gwm").write_text("taught")
+    if is_moved_away:
+        copy.unlink()
+    machine.write({"new.yaml": RIG.replace("rig1", "rig2"), "models/a.gwm": "two"})
+    assert "yours is another file of that name" in machine.install("new.yaml", exit_code=2)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
