@@ -61,7 +61,9 @@ class Database:
 
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        connection = self._connection = sqlite3.connect(self.path, _BUSY_S, check_same_thread=False)
+        connection = self._connection = sqlite3.connect(
+            self.path, timeout=_BUSY_S, check_same_thread=False
+        )
         if self._layout and not self.path.stat().st_size:
             connection.executescript(self._layout)
         connection.executescript(self._pragmas)  # a locking mode must precede the first read

@@ -125,7 +125,8 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"there is no history in {folder}")
     try:
         # Writable where that is allowed, since a crash can leave a write to be rolled back.
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", 10, uri=True)) as file:
+        uri = f"{path.absolute().as_uri()}?mode=rw"
+        with closing(sqlite3.connect(uri, timeout=10, uri=True)) as file:
             if file.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise InputError(f"{path} is from a later gearwatch. Upgrade this one")
             yield file
