@@ -18,16 +18,31 @@ apt_install() {
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
 }
 
+# JetPack 6 has 3.10, and its TensorRT fits no other. ONNX Runtime has no build for one past the newest.
+newest_python=$(<.python-version)
+pythons="Python 3.10 to $newest_python"
+is_supported() {
+    "$1" -c "import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (${newest_python/./,}))"
+}
+
+make_venv() {
+    local python=python$newest_python
+    if ! is_supported "$python" 2>/dev/null; then
+        python=python3
+        python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+    fi
+    is_supported "$python" ||
+        { echo "gearwatch needs $pythons, and python3 is $(python3 -V)" >&2; exit 1; }
+    "$python" -m venv .venv
+}
+
 # Makes .venv with the given extras, unless it is up to date, and puts it on the PATH.
 use_venv() {
     local extras=$1 stamp
     stamp=.venv/installed-$({ cat pyproject.toml constraints.txt; echo "$PWD $extras"; } | sha256sum | cut -c-12)
     if [[ ! -e $stamp ]]; then
-        python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
-        python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
-            { echo "gearwatch needs Python 3.10 or later; python3 is $(python3 -V)" >&2; exit 1; }
         echo "Installing gearwatch[$extras] into .venv" >&2
-        python3 -m venv .venv
+        [[ -x .venv/bin/pip ]] || make_venv
         .venv/bin/pip install --quiet --constraint constraints.txt --editable ".[$extras]" >&2
         touch "$stamp"
     fi
@@ -47,11 +62,12 @@ unpack_prometheus() {
 
 # NVIDIA's bindings for the oldest TensorRT and the newest, to check our calls against.
 fetch_tensorrt_bindings() {
-    local version folder
+    local venv=$1 version folder
     for version in 10.3 11; do
-        folder=.venv/tensorrt-bindings/$version
+        folder=$venv/tensorrt-bindings/$version
         [[ -d $folder/tensorrt_bindings ]] ||
-            pip install --quiet --no-deps --target "$folder" "tensorrt-cu12-bindings==$version.*" >&2 ||
+            "$venv/bin/pip" install --quiet --no-deps --target "$folder" \
+                "tensorrt-cu12-bindings==$version.*" &>/dev/null ||
             echo "The bindings of TensorRT $version are not to be had for this Python" >&2
     done
 }

@@ -14,9 +14,8 @@ _GPU = "gearwatch_models.runtimes.gpu"
 _USERS = {f"{_GPU}.cuda", f"{_GPU}.nvinfer", f"{_GPU}.engine"}
 
 # These need the `dev` extra, which torch comes with.
-collect_ignore = (
-    [] if importlib.util.find_spec("torch") else ["test_real_builder.py", "test_real_bindings.py"]
-)
+_NEEDS = {"test_real_builder.py": "torch", "test_real_bindings.py": "mypy"}
+collect_ignore = [name for name, module in _NEEDS.items() if not importlib.util.find_spec(module)]
 
 
 def _unload_nvidia():

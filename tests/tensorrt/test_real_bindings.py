@@ -49,6 +49,8 @@ def make_empty_libraries(extension, folder):
 @pytest.fixture(scope="module", params=["10.3", "11"])
 def bindings(request, tmp_path_factory):
     """A folder in which `tensorrt` is the real bindings, and the environment that loads them."""
+    if request.param == "10.3" and sys.version_info >= (3, 13):
+        pytest.skip("TensorRT 10.3 has no bindings for this Python; .ci/run tries them on 3.10")
     fetched = Path(sys.prefix, "tensorrt-bindings", request.param)
     if not fetched.exists():
         lacking(f"the bindings of TensorRT {request.param} are missing; scripts/test fetches them")

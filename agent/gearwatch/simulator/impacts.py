@@ -127,4 +127,5 @@ def _load_zone(turns: Floats) -> Floats:
 
 
 def _alternating(numbers: Integers) -> Floats:
-    return np.where(numbers % 2, 0.7, 1.0)
+    strengths: Floats = np.where(numbers % 2, 0.7, 1.0)
+    return strengths

@@ -151,7 +151,7 @@ def _octaves(axes: Axes, view: Comparison) -> None:
     axes.stairs(view.octaves, OCTAVE_EDGES_HZ, baseline=None, color=BLUE, lw=1.4)
     plain_log(axes.xaxis)
     plain_log(axes.yaxis)
-    axes.set_xlim(OCTAVE_EDGES_HZ[0], OCTAVE_EDGES_HZ[max(1, np.isfinite(view.octaves).sum())])
+    axes.set_xlim(OCTAVE_EDGES_HZ[0], OCTAVE_EDGES_HZ[max(1, int(np.isfinite(view.octaves).sum()))])
     _finish(axes, "Octave bands", f"{view.spectra.unit} RMS")
 
 

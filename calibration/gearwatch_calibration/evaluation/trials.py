@@ -105,7 +105,7 @@ def _vibration_trial(
     signal = replace(recording.signal, rate_hz=spec.rate_hz, full_scale=None)
     windows = windows_of(recording, Framing.of(spec), trial.fingerprints)
     variances = [each.samples.var(axis=1) for each in windows if not each.defect]
-    rms = np.sqrt(np.mean(variances or [0.0], axis=0))
+    rms = np.sqrt(np.mean(variances, axis=0)) if variances else 0.0
 
     analysers = {level_db: VibrationAnalyser(model, signal) for level_db in levels_db}
     noisy: dict[float, list[Outcome]] = {level_db: [] for level_db in levels_db}

@@ -98,7 +98,7 @@ class _MspNetRecipe(Recipe):
         else:
             schedule = one_cycle(epochs * _STEPS_PER_EPOCH, _RATE, _WEIGHT_DECAY)
         network = MspNet(self.shape, self.spec.planes)
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
         losses = self._losses(network, pictures, targets)
         self._trainer.optimise(network, losses, schedule, is_trial=is_trial)
         prototypes = [

@@ -47,7 +47,8 @@ def view_widths(spec: VibrationInput) -> dict[str, int]:
 
 def band_edges_hz(spec: VibrationInput) -> Floats:
     edges = wide_bands.band_edges if spec.front_end == "wide_bands" else _band_edges
-    return edges(spec.window) * spec.rate_hz / spec.window
+    edges_hz: Floats = edges(spec.window) * spec.rate_hz / spec.window
+    return edges_hz
 
 
 def signatures(levels_db: Floats, power: Floats, mean_square: Floats, window: int) -> Floats:

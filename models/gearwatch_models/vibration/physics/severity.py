@@ -62,4 +62,5 @@ def velocity_mm_s(spectrum: Spectrum, scale_g: float, table: Table, rpm: float |
     is_sloping = floor(under, first) > _SLOPE_RISE * floor(octave, above)
     from_floor = floor(first, octave) ** 2 * weights[: octave - first].sum()
     is_spoilt = is_sloping & (from_floor > _SLOPE_SHARE * mean_square)
-    return np.where(is_spoilt, np.nan, np.sqrt(mean_square) * scale_g * _MM_S2_PER_G)
+    velocities: Floats = np.where(is_spoilt, np.nan, np.sqrt(mean_square) * scale_g * _MM_S2_PER_G)
+    return velocities

@@ -30,7 +30,7 @@ def fast_size_within(length: int) -> int:
 
 def decibels(ratio: Floats | float) -> Floats:
     """Of amplitudes."""
-    level_db: Floats = 20 * np.log10(ratio + TINY)
+    level_db: Floats = 20 * np.log10(np.asarray(ratio) + TINY)
     return level_db
 
 
