@@ -1,6 +1,7 @@
 """Real agents in a real Home Assistant. Signals are simulated."""
 
 import json
+import re
 import signal
 import time
 from collections import Counter
@@ -23,12 +24,14 @@ class HomeAssistant:
         self._changes, self._log = folder / "changes.jsonl", folder / "home-assistant.log"
         (folder / "configuration.yaml").touch()
         python, script = installed / "ha/bin/python", Path(__file__).with_name("home_assistant.py")
+        command = python, "-I", "-W", "ignore:DSA is deprecated", script, folder, port
         with self._changes.open("w") as changes, self._log.open("w") as log:
-            self.process = spawn(python, "-I", script, folder, port, stdout=changes, stderr=log)
+            self.process = spawn(*command, stdout=changes, stderr=log)
 
     @property
     def log(self):
-        return self._log.read_text()
+        """Without its note of each entity that it removes, which no payload avoids."""
+        return re.sub(r".*:Removing sensor 'gearwatch_rig sensor/b/.*\n", "", self._log.read_text())
 
     def changes(self):
         return [json.loads(line) for line in self._changes.read_text().split("\n")[:-1]]

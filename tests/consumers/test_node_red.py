@@ -15,7 +15,7 @@ from tests.support.waiting import wait_for
 
 
 @pytest.fixture
-def start_flow(installed, spawn, broker, tmp_path):
+def start_flow(installed, spawn, broker, subscriber, tmp_path):
     def start(expected=()):
         tab, connection, *nodes = json.loads((REPOSITORY / "examples/node-red.json").read_text())
         tab["env"][0]["value"] = json.dumps(expected)
@@ -34,8 +34,13 @@ def start_flow(installed, spawn, broker, tmp_path):
         program = installed / "npm/node_modules/.bin/node-red"
         with log.open("w") as file:
             spawn(program, "--no-telemetry", "--userDir", tmp_path, stdout=file)
-        wait_for(lambda: "Connected to broker" in log.read_text(), 60)
+        wait_for(is_listening, 60)
         return comes_to
+
+    def is_listening():
+        """It logs that it is connected before it has subscribed."""
+        subscriber.client.publish("gearwatch/probe/verdict", verdict("probe", time.time()))
+        return last_words("probe")
 
     def last_words(machine):
         said = re.findall(r"\[debug:(.+?)\] (\{.*\})", log.read_text())

@@ -122,7 +122,7 @@ def _changes(
     device = device_of(config)
     entities = device["components"]
     if before and not messages and (gone := before.platforms.keys() - entities.keys()):
-        # An entity that is merely left out stays. One with only its platform is removed.
+        # Before Home Assistant 2027.1, an entity goes only if it is sent with just its platform.
         farewells = {key: {"platform": before.platforms[key]} for key in gone}
         messages.append((topic, json.dumps(device | {"components": entities | farewells}).encode()))
     messages.append((topic, json.dumps(device).encode()))
