@@ -16,12 +16,11 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
 def export(network: Any, shape: tuple[int, ...], path: Path) -> Path:
-    """Writes the ONNX file and, beside it, the traced torch module."""
+    """Writes the ONNX file and, beside it, the torch module."""
     import torch
 
     example = torch.zeros(1, *shape)
-    with torch.no_grad():
-        torch.jit.trace(network.eval(), example).save(path.with_suffix(".pt"))
+    torch.save(network.eval(), path.with_suffix(".pt"))
     torch.onnx.export(
         network, (example,), path, input_names=["input"], output_names=["embedding"],
         dynamic_axes={"input": {0: "batch"}}, opset_version=17, dynamo=False,
@@ -33,7 +32,8 @@ def in_torch(path: Path, _shape: tuple[int, ...]) -> Run:
     import torch
 
     torch.set_num_threads(1)
-    network = torch.jit.optimize_for_inference(torch.jit.load(path.with_suffix(".pt")))
+    module = torch.load(path.with_suffix(".pt"), weights_only=False)
+    network = torch.compile(module, dynamic=False, options={"freezing": True})
     return torch.inference_mode()(lambda inputs: network(torch.from_numpy(inputs)).numpy())
 
 
