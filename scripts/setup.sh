@@ -27,10 +27,8 @@ is_supported() {
 
 make_venv() {
     local python=python$newest_python
-    if ! is_supported "$python" 2>/dev/null; then
-        python=python3
-        python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
-    fi
+    "$python" -c 'import ensurepip' 2>/dev/null || python=python3
+    "$python" -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
     is_supported "$python" ||
         { echo "gearwatch needs $pythons, and python3 is $(python3 -V)" >&2; exit 1; }
     "$python" -m venv .venv
@@ -67,7 +65,7 @@ fetch_tensorrt_bindings() {
         folder=$venv/tensorrt-bindings/$version
         [[ -d $folder/tensorrt_bindings ]] ||
             "$venv/bin/pip" install --quiet --no-deps --target "$folder" \
-                "tensorrt-cu12-bindings==$version.*" &>/dev/null ||
+                "tensorrt-cu12-bindings==$version.*" >&2 ||
             echo "The bindings of TensorRT $version are not to be had for this Python" >&2
     done
 }
