@@ -13,7 +13,7 @@ STAND_INS = Path(__file__).with_name("stand_ins")
 _GPU = "gearwatch_models.runtimes.gpu"
 _USERS = {f"{_GPU}.cuda", f"{_GPU}.nvinfer", f"{_GPU}.engine"}
 
-# These need the `dev` extra, which torch comes with.
+# The `test` extra has neither.
 _NEEDS = {"test_real_builder.py": "torch", "test_real_bindings.py": "mypy"}
 collect_ignore = [name for name, module in _NEEDS.items() if not importlib.util.find_spec(module)]
 
