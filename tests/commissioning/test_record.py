@@ -276,3 +276,5 @@ def test_a_noisy_speed_is_noted_and_a_changing_one_is_not(count, held_s):
     for changing in (ramp, np.where(ramp < 1.1, 1, 1.12), 1 + np.sin(np.arange(count)) / 5):
         assert not is_steady((changing * rng.normal(1800, 9, count)).tolist())
     assert not is_steady(np.linspace(1800, 2000, count).tolist())
+    noisy_ramps = steady * np.linspace(1, 1.12, count * held_s)
+    assert sum(is_steady(each.tolist()) for each in noisy_ramps) <= (0 if count == 60 else 5)
