@@ -36,6 +36,16 @@ def test_drift_jitter_and_bursts_are_no_fault(seed, drift, block_s):
     assert not keeper.is_off
 
 
+@given(st.sampled_from([0.25, 0.5, 1]), st.floats(1.2, 5))
+def test_lumps_of_many_blocks_pass_whole_and_go_on_after_a_loss(lump_s, loss_s):
+    times = np.ceil(steady(30) / lump_s - 1e-6) * lump_s
+    assert run(times)[1] == list(range(1200))
+    times[400:] += loss_s
+    passed = run(times)[1]
+    assert passed[:401] == [*range(400), Gap("missing_samples")]
+    assert passed[-680:] == list(range(520, 1200))
+
+
 def test_a_pause_that_is_caught_up_loses_nothing():
     times = steady(20)
     times[400:440] = times[440]
@@ -68,6 +78,27 @@ def test_a_backlog_is_never_taken_for_new(stall_s, pace, kept_count, after_loss)
     too_new = [e for e in arrivals if e.at - e.age_s > e.reading.samples[0, 0] + 0.4]
     assert len(too_new) <= 6  # the very end of a backlog, which is far too little for a verdict
     assert arrivals[-1].reading.samples[0, 0] == taken[-1]
+
+
+@given(
+    st.sampled_from([0.01, 0.05, 0.25, 0.5, 0.75]),
+    st.floats(1, 13),
+    st.sampled_from([1.3, 2, 4, 1000]),
+    st.sampled_from([0, 0.6]),
+)
+def test_a_backlog_that_trickled_is_never_taken_for_new(slow_pace, slow_s, fast_pace, level_s):
+    keeper, at, too_new_s, newest = Timekeeper(), 0, 0, None
+    for taken_at in steady(90, 0.05).tolist():
+        spells = [(8, 1000), (8 + slow_s, slow_pace), (8 + slow_s + level_s, 1)]
+        pace = next((pace for end_s, pace in spells if at < end_s), fast_pace)
+        at = max(taken_at, at + 0.05 / pace)
+        for each in keeper.admit(SampleBlock(np.full((50, 1), taken_at), SIGNAL), at):
+            is_arrival = isinstance(each, Arrival)
+            newest = each.reading.samples[0, 0] if is_arrival else None
+            too_new_s = too_new_s + 0.05 if is_arrival and each.at - each.age_s > newest + 1 else 0
+            # A verdict takes 0.8 s. A lag that stays level cannot be told from a loss.
+            assert too_new_s < 0.8 + level_s
+    assert newest == taken_at
 
 
 def test_an_overflow_is_one_gap():

@@ -25,7 +25,7 @@ class _Second:
     starts_at: float
     lag_s: float = math.inf
     lag_at: float = 0.0
-    longest_pause_s: float = 0.0
+    lump_s: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,7 @@ class Timekeeper:
         self._seconds: deque[_Second] = deque(maxlen=_SECONDS_KEPT)
         self._signal_s = 0.0
         self._heard_at: float | None = None
+        self._pause_s = self._since_pause_s = 0.0
         self._held: list[_Held] = []
         self._is_behind = False
         self._true_lag_s = math.inf
@@ -61,17 +62,20 @@ class Timekeeper:
         if not self._is_behind:
             self._true_lag_s = self._expected_lag_s(at)
             self._slack_s = max(_LEAST_LOSS_S, self._lump_s(), block.duration_s)
-        if self._note(lag_s, at):
+        if self._note(lag_s, at, block.duration_s):
             self._judge_rate(block.signal.rate_hz)
             mail = [Gap("wrong_rate", self._complaint)] if self._complaint else []
         if self._complaint:
-            self._held, self._is_behind = [], False
+            self._held, self._after_loss, self._is_behind = [], _Second(at, lag_s, at), False
             return mail
         if block.follows_gap:
             # A driver may tell of an overflow a block late, so what is held can follow it too.
             unproven = self.overdue(math.inf)
             self._after_loss, self._is_behind = _Second(at, lag_s, at), False
             return [*unproven, Gap("overflow"), Arrival(block, at)]
+        if self._has_made_up_the_loss(lag_s, at):
+            self._held, self._after_loss, self._is_behind = [], _Second(at, lag_s, at), False
+            return [Gap("missing_samples")]
         self._held.append(_Held(block, at, lag_s))
         self._is_behind = lag_s > self._true_lag_s + self._slack_s
         if self._is_behind:
@@ -84,7 +88,7 @@ class Timekeeper:
         if not self._held or now < self._held[0].at + _CATCH_UP_S:
             return []
         # A backlog may be from before the loss or after it. It has no known age, so it is lost too.
-        backlog_count = self._backlog_count()
+        backlog_count = len(self._held) if self._trickles(now) else self._backlog_count()
         del self._held[:backlog_count]
         if not self._held or (backlog_count and now < math.inf):
             return [Gap("missing_samples")]  # and the stream may yet catch up
@@ -97,6 +101,11 @@ class Timekeeper:
         held, self._held = self._held, []
         return [Arrival(each.block, each.at, each.lag_s - self._true_lag_s) for each in held]
 
+    def _trickles(self, now: float) -> bool:
+        """It is still falling behind, so its lag is no new true one."""
+        signal_s = sum(each.block.duration_s for each in self._held)
+        return signal_s + _LEAST_LOSS_S < now - self._held[0].at < math.inf
+
     def _backlog_count(self) -> int:
         """The held blocks up to the last that came faster than a sensor could have given it."""
         least_lag_s, slack_s = math.inf, _LEAST_LOSS_S + self._lump_s()
@@ -106,6 +115,12 @@ class Timekeeper:
                 return count
         return 0
 
+    def _has_made_up_the_loss(self, lag_s: float, at: float) -> bool:
+        """Then it was no loss, and this is a backlog. Each gap keeps that from a verdict."""
+        since = self._after_loss
+        gained_s = since.lag_s - lag_s - _WRONG_SHARE * (at - since.lag_at)
+        return self._slack_s < gained_s < math.inf
+
     def _expected_lag_s(self, at: float) -> float:
         since = self._after_loss
         trusted = [each for each in list(self._seconds)[-3:] if each.lag_at >= since.lag_at]
@@ -114,15 +129,19 @@ class Timekeeper:
     def _lump_s(self) -> float:
         """A source that delivers in large lumps is as uneven as they are long."""
         recent = list(self._seconds)[-4:]
-        return min((each.longest_pause_s for each in recent[:-1] or recent), default=0)
+        return min((each.lump_s for each in recent[:-1] or recent), default=0)
 
-    def _note(self, lag_s: float, at: float) -> bool:
+    def _note(self, lag_s: float, at: float, duration_s: float) -> bool:
         """Whether this begins a new second."""
         is_new = not self._seconds or at >= self._seconds[-1].starts_at + 1
         if is_new:
             self._seconds.append(_Second(at))
         second = self._seconds[-1]
-        second.longest_pause_s = max(second.longest_pause_s, at - (self._heard_at or at))
+        if (pause_s := at - (self._heard_at or at)) > duration_s / 2 or is_new:
+            self._pause_s, self._since_pause_s = pause_s, 0.0
+        self._since_pause_s += duration_s
+        # A lump makes up for the pause before it, which a trickle does not.
+        second.lump_s = max(second.lump_s, min(self._pause_s, self._since_pause_s))
         self._heard_at = at
         if lag_s < second.lag_s:
             second.lag_s, second.lag_at = lag_s, at
