@@ -120,3 +120,10 @@ def test_a_digiducers_name_gives_each_channel_its_scale(sound_rig):
         block = next_reading(source)
     scales_g = [share_of(block, [column], config).signal.scale_g for column in (0, 1)]
     assert scales_g == pytest.approx([855_400 / 71_972, 855_400 / 36_679], rel=1e-5)
+
+
+def test_a_slow_start_is_given_longer_than_a_later_silence(sound_rig):
+    with vibration_source(type="soundcard", device="accel") as source:
+        assert source.silence_limit_s == 8
+        next_reading(source)
+        assert source.silence_limit_s == 3

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gearwatch.config.section import Section, config_folder
 from gearwatch.config.sources import LIKE_AN_ADDRESS, CountOffset, CountScale, FrameRate
-from gearwatch.sources.driven import DRIVER_START_S, DrivenSource
+from gearwatch.sources.driven import DrivenSource
 from gearwatch.sources.drivers.frame_picker import LOST_AFTER_S
 from gearwatch_models.arrays import Floats
 from gearwatch_models.thermal.cameras import RadiometricFormat, check_scale
@@ -81,15 +81,14 @@ class CameraSource(DrivenSource):
             offset_c=config.offset_c,
             shape=(config.height_px, config.width_px) if config.width_px else None,
         )
-        self._interval_s = 1 / config.rate_hz
+        self.lost_after_s = 1 / config.rate_hz + LOST_AFTER_S + 1
         self._timeout_s = _FIRST_OPENING_S
 
     def open(self) -> None:
         self._settings["timeout_s"] = self._timeout_s
-        self.silence_limit_s = 2 * self._timeout_s + DRIVER_START_S
+        self.device_start_s = 2 * self._timeout_s
         self._timeout_s = _LATER_OPENING_S
         super().open()
 
     def convert(self, captured: tuple[Floats, float]) -> Frame:
-        self.silence_limit_s = self._interval_s + LOST_AFTER_S + 1
         return Frame(*captured)

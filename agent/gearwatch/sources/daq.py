@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from gearwatch.config.sources import Accelerometer, Inputs
 from gearwatch.sources.base import SampleBlock
 from gearwatch.sources.calibration import Calibration
-from gearwatch.sources.driven import DRIVER_START_S, SAMPLES_LOST_AFTER_S, DrivenSource
+from gearwatch.sources.driven import DrivenSource
 from gearwatch_models.arrays import Floats
 from gearwatch_models.vibration.windows import SignalFormat
 
@@ -53,7 +53,7 @@ class DaqConfig(Accelerometer):
 
 class DaqSource(DrivenSource):
     def __init__(self, config: DaqConfig) -> None:
-        self._settle_s = config.settle_s if config.iepe_channels else 0
+        self.device_start_s = config.settle_s if config.iepe_channels else 0
         super().__init__(
             "daq",
             name=config.device,
@@ -62,17 +62,12 @@ class DaqSource(DrivenSource):
             coupling=config.coupling,
             range_v=config.range_v,
             rate_hz=config.rate_hz,
-            settle_s=self._settle_s,
+            settle_s=self.device_start_s,
         )
         self._range_v = config.range_v
         self._volts = Calibration("V", (1.0,) * len(config.channels))
 
-    def open(self) -> None:
-        self.silence_limit_s = DRIVER_START_S + self._settle_s
-        super().open()
-
     def convert(self, captured: tuple[Floats, float, bool]) -> SampleBlock:
         volts, rate_hz, follows_gap = captured
-        self.silence_limit_s = SAMPLES_LOST_AFTER_S
         signal = SignalFormat(rate_hz, volts.shape[1], full_scale=self._range_v)
         return SampleBlock(volts, signal, follows_gap, calibration=self._volts)

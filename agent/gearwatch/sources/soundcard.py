@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from gearwatch.config.sources import Accelerometer
 from gearwatch.sources.base import SampleBlock
 from gearwatch.sources.digiducer import calibration_in
-from gearwatch.sources.driven import SAMPLES_LOST_AFTER_S, DrivenSource
+from gearwatch.sources.driven import DrivenSource
 from gearwatch_models.vibration.windows import SignalFormat
 
 
@@ -42,8 +42,6 @@ class SoundcardConfig(Accelerometer):
 
 
 class SoundcardSource(DrivenSource):
-    silence_limit_s = SAMPLES_LOST_AFTER_S
-
     def __init__(self, config: SoundcardConfig) -> None:
         super().__init__(
             "soundcard",
