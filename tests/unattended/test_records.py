@@ -3,14 +3,19 @@
 import csv
 import io
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import soundfile
 
+from gearwatch.daemon.capture import About, Capture, save_excerpts
+from gearwatch.sources.base import SampleBlock
 from gearwatch.store.archive import Archive
 from gearwatch.store.export import write_csv
 from gearwatch.store.history import History, read_rows
+from gearwatch.store.tape import Piece, Tape
+from gearwatch_models.vibration.windows import SignalFormat
 from tests.support.commands import (
     assert_refused,
     diagnosed,
@@ -143,3 +148,24 @@ def test_history_keeps_to_its_size_and_a_repeated_hour_does_not_mix(tmp_path):
     assert len(times) > 2000
     assert times[:-1] == list(range(times[0], 100_000, 10))
     assert write_csv(tmp_path, 99_990, 1e6, io.StringIO()) == 2
+
+
+def test_gaps_after_an_alarm_do_not_crowd_out_what_came_before(tmp_path):
+    sensor = Mock(tape=Tape(), clock_s=0)
+    sensor.tape.keep_s = 60
+
+    def hear(stretch, seconds):
+        sensor.clock_s += seconds
+        block = SampleBlock(np.ones((round(seconds * 100), 1), "f4"), SignalFormat(100, 1))
+        sensor.tape.add(Piece(block, stretch, sensor.clock_s, 1.8e9 + sensor.clock_s))
+
+    for stretch in range(30):
+        hear(stretch, 0.1)
+    hear(30, 15)
+    about = About({"machine": "rig", "sensor": "housing", "source": "live"}, lambda: None)
+    capture = Capture({sensor: about}, Mock(seen_since_s=15), before_s=20, after_s=10)
+    for stretch in range(31, 60):
+        save_excerpts(capture.excerpts(), tmp_path)
+        hear(stretch, 0.1)
+    lengths_s = sorted(soundfile.info(each).duration for each in tmp_path.glob("*.wav"))
+    assert lengths_s == [0.1] * 15 + [15]

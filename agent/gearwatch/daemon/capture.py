@@ -8,7 +8,7 @@ from typing import Any
 from gearwatch.alarms.condition import Condition
 from gearwatch.pipeline.sensor import Sensor
 from gearwatch.store.recordings import save_stretches
-from gearwatch.store.tape import MAX_BYTES, Piece
+from gearwatch.store.tape import MAX_BYTES, MOST_STRETCHES, Piece
 from gearwatch_models.manifest import Channel
 
 # A verdict outlasts its cause by about this, and that signal must not be learnt as the fault.
@@ -45,11 +45,14 @@ class _Take:
         self.alarm_s, self.end_s = sensor.clock_s, sensor.clock_s + after_s
         self.pieces = sensor.tape.since(sensor.clock_s - before_s)
         self._room_bytes = MAX_BYTES
+        self._later_stretches: set[int] = set()
         sensor.tape.listeners.append(self.add)
 
     def add(self, piece: Piece) -> None:
         self._room_bytes -= piece.values.nbytes
-        if piece.end_s - piece.duration_s <= self.end_s and self._room_bytes >= 0:
+        self._later_stretches.add(piece.stretch)
+        has_room = self._room_bytes >= 0 and len(self._later_stretches) <= MOST_STRETCHES
+        if has_room and piece.end_s - piece.duration_s <= self.end_s:
             self.pieces.append(piece)
 
 
@@ -76,6 +79,9 @@ class Capture:
             self._has_lapsed = self._condition.seen_since_s != self._onset_s
             self._held_until_s = own.sensor.clock_s - _DECISION_LAG_S * self._has_lapsed
         return all(take.sensor.clock_s >= take.end_s for take in self._takes)
+
+    def is_within(self, sensors: list[Sensor]) -> bool:
+        return all(take.sensor in sensors for take in self._takes)
 
     def excerpts(self) -> list[Excerpt]:
         alarm_s = self._takes[0].alarm_s

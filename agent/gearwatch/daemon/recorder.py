@@ -51,7 +51,8 @@ class Recorder:
 
     def configure(self, config: MachineConfig, sensors: list[Sensor]) -> None:
         if sensors != self._sensors:
-            self._end_all()
+            self._end_intervals()
+            self._end_captures(lambda capture: not capture.is_within(sensors))
             self._snapshot_at_s = sensors[0].clock_s + _FIRST_SNAPSHOT_S
         self._config, self._sensors = config, sensors
         self._captures.max_bytes = config.captures.max_mb * 1e6
@@ -67,8 +68,7 @@ class Recorder:
         self, sensor: Sensor, unix_time: float, result: Verdict | Indicators, machine: State
     ) -> None:
         self._add_to_history(sensor, unix_time, result, machine)
-        for event in [name for name, (capture, _) in self._open.items() if capture.follow()]:
-            self._end_capture(event)
+        self._end_captures(Capture.follow)
         if sensor is self._sensors[0] and sensor.clock_s >= self._snapshot_at_s:
             self._snapshot_at_s = sensor.clock_s + SNAPSHOT_EVERY_S
             self._take_snapshot(unix_time)
@@ -110,8 +110,9 @@ class Recorder:
         }
 
     def close(self, *, is_urgent: bool) -> None:
-        self._end_all()
-        self._write_rows()
+        self._end_intervals()
+        self._write_rows()  # first: it is quick, and a capture has been saved once already
+        self._end_captures(lambda _: True)
         self._scribe.submit("history", self._history.close)
         self._scribe.finish(_FAREWELL_S if is_urgent else None)
 
@@ -176,14 +177,10 @@ class Recorder:
         capture, is_first = self._open[event]
         self._submit(self._captures, event, capture.excerpts(), first_of_episode=is_first)
 
-    def _end_capture(self, event: str) -> None:
-        self._save_capture(event)
-        self._open.pop(event)[0].close()
-
-    def _end_all(self) -> None:
-        self._end_intervals()
-        for event in list(self._open):
-            self._end_capture(event)
+    def _end_captures(self, is_over: Callable[[Capture], bool]) -> None:
+        for event in [name for name, (capture, _) in self._open.items() if is_over(capture)]:
+            self._save_capture(event)
+            self._open.pop(event)[0].close()
 
     def _submit(
         self, archive: Archive, name: str, excerpts: list[Excerpt], *, first_of_episode: bool

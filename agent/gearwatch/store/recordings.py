@@ -17,7 +17,6 @@ from gearwatch_calibration.recordings.notes import Notes, write_notes
 from gearwatch_models.atomic import write_atomically
 
 SUFFIXES = SIGNAL_SUFFIX, FRAMES_SUFFIX = ".wav", ".npy"
-_MOST_STRETCHES = 16
 
 
 def _suffix_for(reading: Reading) -> str:
@@ -40,7 +39,7 @@ def save_stretches(
 ) -> None:
     """A file for each stretch without a gap. `span_s` is the event, in signal time."""
     stretches = [list(each) for _, each in groupby(pieces, key=lambda piece: piece.stretch)]
-    for number, stretch in enumerate(stretches[-_MOST_STRETCHES:], 1):
+    for number, stretch in enumerate(stretches, 1):
         first, last = stretch[0], stretch[-1]
         start_s, within_s = first.end_s - first.duration_s, None
         if span_s:

@@ -8,6 +8,7 @@ from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch_models.arrays import Floats
 
 MAX_BYTES = 32 * 2**20
+MOST_STRETCHES = 8  # each becomes a file
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,4 +49,6 @@ class Tape:
             listener(piece)
 
     def since(self, start_s: float) -> list[Piece]:
-        return [piece for piece in self._pieces if piece.end_s > start_s]
+        """At most the latest few stretches."""
+        too_early = self._pieces[-1].stretch - MOST_STRETCHES if self._pieces else 0
+        return [e for e in self._pieces if e.end_s > start_s and e.stretch > too_early]
