@@ -120,7 +120,7 @@ def test_what_reads_as_a_fault_needs_sure_to_become_healthy(cwru_ect, tmp_path):
     result = gearwatch(
         "enroll", cwru_ect, recording, "--label", "healthy", "--out", tmp_path / "m.gwm"
     )
-    assert_refused(result, "reads most of this as `inner_007`", "--sure")
+    assert_refused(result, "shows `inner_007`", "--sure")
 
 
 def test_too_short_a_recording_says_how_long_it_must_be(ect, tmp_path):
@@ -142,3 +142,17 @@ def test_a_thermal_class_is_added_from_five_frames(mspnet, tmp_path):
     succeeds("enroll", mspnet, tmp_path / "five", "--label", "hot bearing", "--out", out)
     assert diagnosed(out, tmp_path / "later", "--warm")[-1]["label"] == "hot bearing"
     assert list(load_bundle(out).graphs) == ["fp32"]
+
+
+def test_blows_need_sure_to_become_healthy_though_the_model_knows_no_fault(tmp_path):
+    def recorded(name, **rig):
+        return write_wav(tmp_path / f"{name}.wav", gearbox_g(10, **rig))
+
+    model, out = tmp_path / "base.gwm", tmp_path / "out.gwm"
+    succeeds("baseline", recorded("first"), "--out", model)
+    faster = [recorded(f"at{hz}", speed_hz=hz) for hz in (34, 37, 40)]
+    enroll = ["enroll", model, *faster, "--label", "healthy", "--out", out]
+    cracked = recorded("cracked", fault="miss")
+    assert_refused(gearwatch(*enroll, cracked), "cracked.wav shows the kurtosis", "--sure")
+    assert not out.exists()
+    assert "a fault in there would be called healthy" in succeeds(*enroll)

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from gearwatch_calibration.diagnosis import Detail, Stream, diagnose, steps_through
+from gearwatch_calibration.diagnosis import Stream, diagnose
 from gearwatch_calibration.enrolment.enrolling import enrol
 from gearwatch_calibration.examples.loading import sequences_of
 from gearwatch_calibration.recordings.entry import Entry
 from gearwatch_calibration.recordings.recording import ReadOptions
 from gearwatch_calibration.sampling import even_indices
-from gearwatch_calibration.tally import evidence_of
 from gearwatch_models.bundle import Bundle
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY
@@ -22,12 +21,10 @@ from gearwatch_models.model import Model
 from gearwatch_models.runtimes.choice import open_runtime
 from gearwatch_models.verdict import State
 from gearwatch_models.vibration.physics.drivetrain import Drivetrain
-from gearwatch_models.vibration.physics.lines import lines_of
 
 log = logging.getLogger(__name__)
 
 _HEALTHY_SHARE, _MOST_LOST_SHARE = 0.9, 0.05
-_ALARMING_SHARE = 1 / 3  # as for a condition that comes and goes
 _MOST_FAULT_STREAMS, _MOST_VERDICTS = 200, 150
 _EVENT = ReadOptions(event_only=True)
 
@@ -52,8 +49,6 @@ def dismissed(
     with closing(_model(bundle)) as old:
         if _healthy_share(old, streams) >= _HEALTHY_SHARE:
             return None
-        if not is_sure:
-            _refuse_what_looks_like_damage(old, streams, drivetrain)
         changed = enrol(bundle, files, HEALTHY, ReadOptions(drivetrain=drivetrain), is_sure=is_sure)
         with closing(_model(changed)) as new:
             if (share := _healthy_share(new, streams)) < _HEALTHY_SHARE:
@@ -76,33 +71,6 @@ def _healthy_share(model: Model, streams: Iterable[Stream], most: int | None = N
         for _, verdict in islice(diagnose(model, stream, _EVENT, is_warm=True), most)
     )
     return states[State.HEALTHY] / max(states.total() - states[State.SETTLING], 1)
-
-
-def _refuse_what_looks_like_damage(
-    model: Model, streams: list[Stream], drivetrain: Drivetrain | None
-) -> None:
-    """A baseline calls a real fault `unknown`, so there only the evidence can warn of one."""
-    options = ReadOptions(event_only=True, drivetrain=drivetrain)
-    damage_keys = {"kurtosis"}  # blows, which show without a drivetrain too
-    if drivetrain:
-        lines = lines_of(drivetrain)
-        damage_keys |= {*lines.impact_keys, *(each.name.key for each in lines.tones)}
-    verdicts = [
-        verdict
-        for stream in streams
-        for step in steps_through(model, stream, options, Detail.EVIDENCE, is_warm=True)
-        for verdict in step.verdicts
-    ]
-    faults = [f"`{e.decision.label}`" for e in verdicts if e.decision.state == State.FAULT]
-    telling = ([e for e in evidence_of(each) if e.indicator in damage_keys] for each in verdicts)
-    parts = [f"the {changes[0].text}" for changes in telling if changes]
-    for signs in (faults, parts):
-        if len(signs) > _ALARMING_SHARE * len(verdicts):
-            raise InputError(
-                f"refused: this capture shows {Counter(signs).most_common(1)[0][0]}. Look at it "
-                "with `diagnose --report`. If you have made sure that the machine is healthy, "
-                "say so with --sure."
-            )
 
 
 def _try_on_faults(old: Model, new: Model, data: list[Entry]) -> int:

@@ -11,12 +11,15 @@ import numpy as np
 from gearwatch_calibration.baseline.doubts import ONE_RECORDING
 from gearwatch_calibration.bundle_data import examples_for, files_for, options_for, spelt_as_known
 from gearwatch_calibration.enrolment.checks import refuse_if_harmful
+from gearwatch_calibration.enrolment.damage import refuse_what_looks_like_damage
 from gearwatch_calibration.examples.cautions import (
     FAULTS_UNSEEN,
+    HEALTHY_ON_TRUST,
     NO_HEALTHY,
     require_enough,
     shortfall_caution,
 )
+from gearwatch_calibration.examples.loading import sequences_of
 from gearwatch_calibration.examples.runs import EMPTY_SHARE, STOPPED_SHARE, Examples
 from gearwatch_calibration.fitting.classes import (
     WITNESSES_PER_CLASS,
@@ -37,6 +40,7 @@ from gearwatch_models.bundle import Bundle, Witnesses
 from gearwatch_models.errors import InputError
 from gearwatch_models.labels import HEALTHY, canonical_label
 from gearwatch_models.manifest import Manifest, VibrationInput
+from gearwatch_models.model import Model
 from gearwatch_models.runtimes.choice import open_runtime
 from gearwatch_models.scoring import Classes, Head
 
@@ -54,6 +58,9 @@ def enrol(
     manifest = _amended(bundle.manifest, examples)
     modality = modality_of(manifest.input, manifest.evidence)
     with closing(open_runtime(bundle, "cpu")) as runtime:
+        if label == HEALTHY and not is_sure:
+            streams = ([each.path for each in own] for own in sequences_of(entries))
+            refuse_what_looks_like_damage(Model(bundle, runtime), streams, options)
         classes = _widened(bundle, manifest, examples, modality, runtime.run)
         classes = with_stand_ins(classes, manifest.labels, manifest.scoring, modality, examples)
         classes = with_slight_faults_narrowed(classes, manifest.labels, manifest.scoring, modality)
@@ -113,8 +120,9 @@ def _amended(manifest: Manifest, examples: Examples) -> Manifest:
     cautions = [each for each in origin.cautions if each not in outdated]
     if label not in manifest.labels and (caution := shortfall_caution(examples, label)):
         cautions.append(caution)
-    if label == HEALTHY and manifest.labels != (HEALTHY,) and FAULTS_UNSEEN not in cautions:
-        cautions.append(FAULTS_UNSEEN)
+    if label == HEALTHY:
+        added = [HEALTHY_ON_TRUST] + [FAULTS_UNSEEN] * (manifest.labels != (HEALTHY,))
+        cautions += [each for each in added if each not in cautions]
     counts = Counter(origin.examples) + examples.counts()
     # A prototype network takes a new class as it took the others. Else the templates must decide.
     gets_prototype = manifest.network.name == "mspnet" and label not in manifest.labels

@@ -12,6 +12,10 @@ FAULTS_UNSEEN = (
     "`healthy` is known in conditions in which some faults are not. How they look there is only "
     "inferred, so a slight one may be missed. Record the faults there too."
 )
+HEALTHY_ON_TRUST = (
+    "Running was added to `healthy` later. A new load and a fault that the model has not learnt "
+    "can look alike, and a fault in there would be called healthy."
+)
 _AMPLE_SECONDS, _AMPLE_FRAMES = 5.0, 5
 _CLASSES_WORTH_TRAINING = 3
 

@@ -1,0 +1,44 @@
+"""Looks for damage in what is about to be learnt as healthy."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gearwatch_calibration.diagnosis import Detail, Stream, steps_through
+from gearwatch_calibration.recordings.recording import ReadOptions
+from gearwatch_calibration.tally import evidence_of
+from gearwatch_models.errors import InputError
+from gearwatch_models.model import Model
+from gearwatch_models.verdict import State
+from gearwatch_models.vibration.physics.lines import lines_of
+
+_ALARMING_SHARE = 1 / 3  # as for a condition that comes and goes
+
+
+def refuse_what_looks_like_damage(
+    model: Model, streams: Iterable[Stream], options: ReadOptions
+) -> None:
+    """A fault that the model has not learnt is only `unknown`, so the evidence counts too.
+
+    Each stream is judged alone, or sound ones would outvote it.
+    """
+    options = replace(options, event_only=True)
+    damage_keys = {"kurtosis"}  # blows, which show without a drivetrain too
+    if options.drivetrain:
+        lines = lines_of(options.drivetrain)
+        damage_keys |= {*lines.impact_keys, *(each.name.key for each in lines.tones)}
+    for stream in streams:
+        steps = steps_through(model, stream, options, Detail.EVIDENCE, is_warm=True)
+        signs, count = Counter[str](), 0
+        for verdict in (each for step in steps for each in step.verdicts):
+            count += 1
+            if verdict.decision.state == State.FAULT:
+                signs[f"`{verdict.decision.label}`"] += 1
+            elif changes := [e for e in evidence_of(verdict) if e.indicator in damage_keys]:
+                signs[f"the {changes[0].text}"] += 1
+        if signs.total() > _ALARMING_SHARE * count:
+            raise InputError(
+                f"refused: {stream[0]} shows {signs.most_common(1)[0][0]}. Look at it with "
+                "`diagnose --report`. If you have made sure that the machine is healthy, say so "
+                "with --sure."
+            )
