@@ -54,6 +54,14 @@ def test_brief_spells_raise_nothing_and_an_intermittent_fault_does():
     assert Bench().hear(*["chipped", 2, "healthy", 2] * 3)[0][:2] == (FAULT, "raised")
 
 
+def test_a_slow_cameras_wait_for_a_frame_is_no_part_of_a_loss():
+    bench = Bench(step_s=20)
+    bench.hear("healthy", 60)
+    lost = Verdict(0, SAID["no_signal"])
+    raised_after_s = [s for s in range(20) if bench.panel.observe("s", lost, 79 + s, 0, 20)]
+    assert raised_after_s == [9]
+
+
 def test_one_frame_of_a_slow_camera_raises_nothing():
     assert not Bench(step_s=60).hear("healthy", 120, "chipped", 60, "healthy", 60)
 
@@ -149,7 +157,8 @@ def test_interruptions_only_pause_the_count():
 def test_an_alarm_whose_rule_has_gone_is_removed():
     bench = Bench(step_s=1)
     bench.hear(3, 5)
-    (change,) = bench.panel.configure([e for e in bench.rules if e.kind != "limit"], NOW)
+    assert not bench.panel.configure([e for e in bench.rules if e.kind != "limit"], NOW)
+    (change,) = bench.panel.remove_those_without_a_rule(NOW)
     assert (change.alarm.id, change.what, change.alarm.active) == ("s:limit:rms", "removed", False)
 
 

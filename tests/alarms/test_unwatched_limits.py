@@ -79,6 +79,12 @@ def test_it_is_not_healthy_and_after_a_minute_an_alarm(values, words):
     assert (rig.active, rig.panel.problem) == ([], None)
 
 
+def test_it_is_not_healthy_before_the_first_value():
+    said = Rig().hear("healthy", 1, None)
+    assert said.state == State.SETTLING
+    assert "input_shaft: it has not been measured yet" in said.reason
+
+
 @pytest.mark.parametrize("said", ["settling", "stopped", "no_signal", "no model"])
 def test_a_machine_that_is_not_seen_to_run_steadily_raises_nothing(said):
     rig = Rig()

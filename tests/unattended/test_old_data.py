@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from gearwatch.pipeline.stretch import Stretch
 from gearwatch_models.model import Model
 from tests.support.commands import vibration, write_config
 from tests.support.live import HOUSING, agent_in_this_process, played, unix_time
@@ -114,3 +115,13 @@ def test_a_program_that_writes_once_a_second_is_heard_again_after_a_lapse(
     subscriber.wait(HOUSING, state="no_signal")
     (tmp_path / "go").touch()
     subscriber.wait(HOUSING, subscriber.mark(), state="settling")
+
+
+def test_a_passed_limit_is_a_fault_however_late(broker, subscriber, ect, tmp_path, monkeypatch):
+    housing = vibration(ect, **played(tmp_path, gearbox_g(60))) | {"limits": {"rms": 1e-6}}
+    with agent_in_this_process(write_config(tmp_path, broker.port, {"housing": housing})):
+        subscriber.wait(HOUSING, label="over_limit")
+        mark, taken_at = subscriber.mark(), Stretch.taken_at
+        monkeypatch.setattr(Stretch, "taken_at", lambda *given: taken_at(*given) - 2)
+        wait_for(lambda: len(states(subscriber, HOUSING, mark)) > 5)
+        assert set(states(subscriber, HOUSING, mark)) == {"fault"}

@@ -188,3 +188,24 @@ def test_the_watchdog_is_fed_without_a_device_or_a_broker_but_not_while_stuck(
         assert "WATCHDOG=1" not in from_systemd
         flowing.set()
         wait_for(lambda: "WATCHDOG=1" in from_systemd)
+
+
+def test_a_refused_source_costs_no_alarm_or_tag_though_the_old_program_is_gone(
+    start_agent, broker, subscriber, tmp_path
+):
+    source, program = played(tmp_path, gearbox_g(60)), tmp_path / "read"
+    program.write_text('#!/bin/sh\nexec "$@"\n')
+    program.chmod(0o755)
+    housing = vibration(None, **source | {"run": ["./read", *source["run"]]})
+    agent = start_agent({"housing": housing | {"limits": {"rms": 1e-6}}}, tags={"load": "1"})
+    event = subscriber.wait("alarm/housing:limit:rms", active=True)["event"]
+    succeeds("tag", "load=2")
+    program.unlink()
+    casing = vibration(BUNDLES / "ect.gwm", **source | {"rate_hz": 2000})
+    write_config(tmp_path, broker.port, {"casing": casing}, tags={"load": "3"})
+    assert_refused(gearwatch("reload"), "old settings run on", "2000 Hz is too slow")
+    verdict = subscriber.wait("verdict", subscriber.mark(), state="no_signal")
+    assert (list(verdict["sensors"]), verdict["tags"]) == (["housing"], {"load": "2"})
+    assert verdict["alarms"] == {"housing:limit:rms": "unacknowledged"}
+    assert subscriber.on("alarm/housing:limit:rms")[-1]["event"] == event
+    agent.assert_ends_cleanly()

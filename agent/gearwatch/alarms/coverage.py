@@ -7,6 +7,7 @@ from gearwatch_models.verdict import Indicators, State, Verdict
 
 _OVERDUE_S = 3.0  # indicators come once a second, or with each frame of a slower camera
 _STOPPED_SHARE = 0.1  # of the RMS, as for a model's `stopped`
+_NOT_YET = "it has not been measured yet"
 _UNMEASURED = "no second of the signal is fit to measure"
 
 
@@ -23,6 +24,11 @@ class Coverage:
         self._limits = {
             sensor: [each for each in own if isinstance(each, LimitRule)]
             for sensor, own in rules.items()
+        }
+        self._why_not = {
+            each.id: self._why_not.get(each.id, _NOT_YET)
+            for own in self._limits.values()
+            for each in own
         }
 
     def completed(self, limit: LimitRule, seen: Seen, indicators: Indicators, at_s: float) -> Seen:
@@ -47,7 +53,7 @@ class Coverage:
         # A sensor that a reload has replaced counts its time from zero again.
         self._measured_at_s[sensor] = min(self._measured_at_s.get(sensor, at_s), at_s)
         is_overdue = at_s - self._measured_at_s[sensor] > _OVERDUE_S
-        why_not = {e.name: _UNMEASURED if is_overdue else self._why_not.get(e.id) for e in limits}
+        why_not = {e.name: _UNMEASURED if is_overdue else self._why_not[e.id] for e in limits}
         if not any(why_not.values()):
             return Lapse()
         has_signal = verdict.decision.state != State.NO_SIGNAL

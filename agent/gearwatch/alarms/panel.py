@@ -28,15 +28,9 @@ class Panel:
         self._lapses: dict[str, Lapse] = {}
 
     def configure(self, rules: list[Rule], act: Act) -> list[Change]:
-        """At the start and on a reload. An alarm that still has a rule keeps its state."""
-        wanted = {rule.id for rule in rules}
-        gone = [self.alarms.pop(id_) for id_ in list(self.alarms) if id_ not in wanted]
-        changes = [
-            Change(replace(_cleared(alarm, act), acknowledged=True, shelved=None), "removed", act)
-            for alarm in gone
-        ]
+        """At the start and on a reload. Every alarm keeps its state, even without a rule."""
+        changes = []
         self._rules = {}
-        self.conditions = {id_: each for id_, each in self.conditions.items() if id_ in wanted}
         for rule in rules:
             self._rules.setdefault(rule.sensor, []).append(rule)
             alarm = self.alarms.setdefault(rule.id, Alarm(rule.id, rule.sensor, rule.kind))
@@ -46,6 +40,15 @@ class Panel:
             self.conditions[rule.id].timing = rule.timing
         self._coverage.configure(self._rules)
         return changes
+
+    def remove_those_without_a_rule(self, act: Act) -> list[Change]:
+        wanted = {rule.id for own in self._rules.values() for rule in own}
+        gone = [self.alarms.pop(id_) for id_ in list(self.alarms) if id_ not in wanted]
+        self.conditions = {id_: each for id_, each in self.conditions.items() if id_ in wanted}
+        return [
+            Change(replace(_cleared(alarm, act), acknowledged=True, shelved=None), "removed", act)
+            for alarm in gone
+        ]
 
     def observe(
         self, sensor: str, result: Any, at_s: float, unix_time: float, interval_s: float = 1
@@ -65,7 +68,10 @@ class Panel:
                 seen = rule.seen_in(result, was_seen=condition.holds, is_suppressed=is_suppressed)  # type: ignore[arg-type]
                 if isinstance(rule, LimitRule) and isinstance(result, Indicators):
                     seen = self._coverage.completed(rule, seen, result, at_s)
-                condition.observe(seen, at_s, _LONGEST_STEP * max(interval_s, 1))
+                # A slow camera's usual wait for its next frame was no part of the loss.
+                is_newly_lost = rule.kind == "lost" and seen and not condition.seen
+                step_s = 1 if is_newly_lost else max(interval_s, 1)
+                condition.observe(seen, at_s, _LONGEST_STEP * step_s)
                 if not is_suppressed and (change := self._follow(rule, result, at_s, unix_time)):
                     changes.append(change)
         return changes

@@ -108,12 +108,22 @@ class Agent:
                 self._pipeline.close()
                 self._announcer.status(offline_because=farewell)
                 self._recorder.close(is_urgent=farewell != "the recordings have ended")
-                self._desk.journal.close()
+                self._desk.close()
 
-    def _adopt(self, plan: Plan) -> None:
-        self._plan, config = plan, plan.config
+    def _adopt(self, plan: Plan, *, is_trial: bool = False) -> None:
+        """A trial changes the sensors and their rules, but nothing that could cost stored data."""
+        lasting = self._plan.config if is_trial else plan.config
+        self._plan = plan
         self._pipeline.adopt(plan)
-        self._recorder.configure(config, list(self._pipeline.sensors.values()))
+        self._recorder.configure(lasting, list(self._pipeline.sensors.values()))
+        if not is_trial:
+            self._connect(lasting)
+        self._announcer.status()
+        self._desk.configure(plan.config, is_trial=is_trial)
+        self._announcer.machine_news()
+        self._pipeline.start()
+
+    def _connect(self, config: MachineConfig) -> None:
         self._output.configure(config)
         topics: dict[str, Callable[[bytes], None]] = {}
         if config.mqtt.commands:
@@ -121,10 +131,6 @@ class Agent:
         if speed := config.speed_topic:
             topics[speed.topic] = partial(self._pipeline.speed.hear, speed)
         self._output.listen(topics)
-        self._announcer.status()
-        self._desk.configure(config)
-        self._announcer.machine_news()
-        self._pipeline.start()
 
     def _problems(self) -> dict[str, str]:
         problems = {
@@ -183,7 +189,8 @@ class Agent:
         sensor = self._pipeline.sensors.get(report.worker.name)
         if sensor is None or sensor.worker is not report.worker:
             return  # a reload has replaced it
-        report = sensor.unless_expired(report)
+        if not self._desk.panel.limits_passed(sensor.name):  # that is a fault, however late
+            report = sensor.unless_expired(report)
         sensor.hear(report)
         if isinstance(result := report.result, End):
             sensor.has_ended = True

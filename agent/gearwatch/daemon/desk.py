@@ -12,7 +12,7 @@ from gearwatch.alarms.panel import Panel
 from gearwatch.alarms.rules import rules_for
 from gearwatch.config.machine import MAX_TAGS, MachineConfig
 from gearwatch.payloads import utc_text
-from gearwatch.store.journal import Journal, Kept, Maintenance, Tag
+from gearwatch.store.journal import Journal, Kept, Maintenance, Tag, standing, tags_in_force
 from gearwatch_models.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -31,18 +31,19 @@ class Desk:
         self._retry_at: float | None = None
         self._has_read = self._read()
 
-    def configure(self, config: MachineConfig) -> None:
-        self._config = config
-        self._file_tags = config.tags
-        self._set_tags(
-            {n: tag for n, tag in self._given_tags.items() if tag.in_file == config.tags.get(n)}
-        )
+    def configure(self, config: MachineConfig, *, is_trial: bool = False) -> None:
+        """A trial may be taken back, so it removes no alarm and changes no tag."""
+        self._config, self._is_trial, act = config, is_trial, Act(time.time())
         rules = [
             rule
             for name, sensor in config.sensors.items()
             for rule in rules_for(name, sensor, config.alarms)
         ]
-        changes = self.panel.configure(rules, Act(time.time()))
+        changes = self.panel.configure(rules, act)
+        if not is_trial:
+            changes = self.panel.remove_those_without_a_rule(act) + changes
+            self._file_tags = config.tags
+            self._set_tags(self._given_tags)
         # Until the file has been read, an alarm that the broker holds as active may well be.
         self.commit([each for each in changes if self._has_read or each.what != "restated"])
         self.tick()
@@ -64,10 +65,18 @@ class Desk:
         if changes := self.panel.expire(now):
             self.commit(changes)
         if self._retry_at and time.monotonic() >= self._retry_at:
-            if not self._has_read and self._read():
+            if not (self._has_read or self._is_trial) and self._read():
                 self._has_read = True
                 self.configure(self._config)
             self._save()
+
+    def close(self) -> None:
+        if self._retry_at:
+            self._has_read = self._has_read or self._read()
+            self._save()
+        if self._retry_at:
+            log.error("the latest alarms are not stored: %s", self.journal.problem)
+        self.journal.close()
 
     def follow_clock(self, step_s: float) -> None:
         if work := self.maintenance:
@@ -104,9 +113,8 @@ class Desk:
         return {"since": since, "until": until, "by": work.by, "note": work.note}
 
     def _set_tags(self, given: dict[str, Tag]) -> None:
-        self._given_tags = {name: tag for name, tag in given.items() if tag.value != tag.in_file}
-        merged = self._file_tags | {name: tag.value for name, tag in self._given_tags.items()}
-        self.tags = {name: text for name, text in merged.items() if text is not None}
+        self._given_tags = standing(given, self._file_tags)
+        self.tags = tags_in_force(given, self._file_tags)
 
     def _enter(self, what: str, act: Act) -> None:
         self.journal.enter(what, act)

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +31,7 @@ class Reloader:
     """Its public methods are for the main thread. The loading has a thread of its own."""
 
     def __init__(
-        self, path: Path | None, inbox: Inbox, pipeline: Pipeline, adopt: Callable[[Plan], None]
+        self, path: Path | None, inbox: Inbox, pipeline: Pipeline, adopt: Callable[..., None]
     ) -> None:
         self.problem: str | None = None
         self._path, self._inbox, self._pipeline, self._adopt = path, inbox, pipeline, adopt
@@ -75,16 +74,13 @@ class Reloader:
         except Exception:
             plan.discard(running)
             raise
-        with ExitStack() as way_back:  # the old models' files may have been replaced by now
-            kept = {
-                name: way_back.enter_context(closing(setup.loan.again()))
-                for name, setup in running.setups.items()
-                if setup.loan
-            }
-            self._hand_over(plan)
-            if refusal := self._refusal_of_new_sensors(earlier):
-                self._hand_over(make_plan(running.config, plan, kept))
-                raise InputError(refusal)
+        way_back = running.again_after(plan)
+        self._hand_over(plan, is_trial=True)
+        if refusal := self._refusal_of_new_sensors(earlier):
+            self._hand_over(way_back)
+            raise InputError(refusal)
+        self._hand_over(plan)
+        way_back.discard(plan)
 
     def _refusal_of_new_sensors(self, earlier: dict[str, Worker]) -> str | None:
         """A changed source can only be tried once the old one has let go of the device."""
@@ -107,9 +103,9 @@ class Reloader:
         preload(config)
         return config
 
-    def _hand_over(self, plan: Plan) -> None:
+    def _hand_over(self, plan: Plan, *, is_trial: bool = False) -> None:
         done = threading.Event()
-        self._inbox.post(partial(self._adopt, plan))
+        self._inbox.post(partial(self._adopt, plan, is_trial=is_trial))
         self._inbox.post(done.set)
         done.wait()
 

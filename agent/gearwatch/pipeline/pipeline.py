@@ -60,7 +60,8 @@ class Pipeline:
                 sensor.has_ended = feed.progressed_at is None
             sensor.config = plan.config.sensors[name]
             model = setup.model
-            if model and model.bundle.manifest.origin.simulated and sensor.origin != "simulated":
+            is_make_believe = model and model.bundle.manifest.origin.simulated
+            if is_make_believe and sensor.origin != "simulated" and setup is not earlier.get(name):
                 log.warning("%s: its model has only seen simulated data", name)
         for feed in feeds.values():
             feed.must_wait = partial(self._must_wait, feed)

@@ -1,7 +1,8 @@
 """Loads and checks all that a configuration asks for, without touching what is running."""
 
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from gearwatch.config.machine import MachineConfig, SensorConfig
 from gearwatch.pipeline.devices import channels_of, devices_for
@@ -31,14 +32,21 @@ class Plan:
             if running is None or setup is not running.setups.get(name):
                 setup.close()
 
+    def again_after(self, other: "Plan") -> "Plan":
+        """A copy to go back to. It reads no file, since any may have been replaced by now."""
+        setups = {
+            name: setup
+            if setup is other.setups.get(name)
+            else replace(setup, loan=setup.loan and setup.loan.again())
+            for name, setup in self.setups.items()
+        }
+        # A source's first thread may still be closing it.
+        sources = {device: copy(source) for device, source in self.sources.items()}
+        return replace(self, setups=setups, sources=sources)
 
-def make_plan(
-    config: MachineConfig, running: Plan | None = None, kept: dict[str, Loan] | None = None
-) -> Plan:
-    """A running sensor that would analyse the same samples alike keeps its setup.
 
-    `kept` holds each sensor's model, to be used in place of the bundles' files.
-    """
+def make_plan(config: MachineConfig, running: Plan | None = None) -> Plan:
+    """A running sensor that would analyse the same samples alike keeps its setup."""
     shelf = running.shelf if running else Shelf()
     loans: dict[str, Loan] = {}
     sources: dict[SourceConfig, Source] = {}
@@ -49,11 +57,7 @@ def make_plan(
         for name, sensor in config.sensors.items():
             with blamed_on(f"sensor {name}"):
                 if sensor.model:
-                    loan = (
-                        kept[name].again()
-                        if kept
-                        else shelf.lend(sensor.model, config.runtime, wait=must_wait)
-                    )
+                    loan = shelf.lend(sensor.model, config.runtime, wait=must_wait)
                     loans[name] = on_failure.enter_context(closing(loan))
                 wishes[name] = _wish(sensor, loan.model.bundle.manifest if sensor.model else None)
 

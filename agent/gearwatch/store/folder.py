@@ -14,6 +14,7 @@ from gearwatch_models.folders import locked
 
 log = logging.getLogger(__name__)
 
+JOURNAL_NAME = "alarms.db"
 SERVICES, INSTALLED = Path("/var/lib/gearwatch"), Path("/etc/gearwatch")
 
 
@@ -47,13 +48,23 @@ def folder_of_a_stopped_agent(machine: str) -> Path:
         # The installer names its copy after the machine.
         instance = Path(machine).stem if Path(machine).resolve().parent == INSTALLED else name
     places = [SERVICES / instance, _default_folder(name)]
-    found = [place for place in places if (place / HISTORY_NAME).exists()]
-    if not found:
+    if not (found := _last_to_write(HISTORY_NAME, places)):
         raise InputError(
             f"no agent is running for {machine}, and there is no history in "
             f"{' or '.join(map(str, places))}. If it has a `state_dir`, give its YAML file"
         )
-    return max(found, key=lambda place: (place / HISTORY_NAME).stat().st_mtime)
+    return found
+
+
+def journal_of_a_stopped_agent(config: MachineConfig) -> Path | None:
+    """The folder that holds it."""
+    services = [] if config.state_dir else [SERVICES / config.machine]
+    return _last_to_write(JOURNAL_NAME, [*services, state_folder(config)])
+
+
+def _last_to_write(name: str, places: list[Path]) -> Path | None:
+    found = [place for place in places if os.path.exists(place / name)]  # noqa: PTH110 (Path's can raise)
+    return max(found, key=lambda place: (place / name).stat().st_mtime, default=None)
 
 
 @contextmanager

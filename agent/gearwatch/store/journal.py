@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from gearwatch.alarms.alarm import Act, Alarm, Period
 from gearwatch.payloads import utc_text
 from gearwatch.store.database import Database, StoreError
+from gearwatch.store.folder import JOURNAL_NAME
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 100_000
@@ -49,6 +50,16 @@ class Tag:
     """What the file said then. An edit of the file is the later word."""
 
 
+def standing(given: dict[str, Tag], file_tags: dict[str, str]) -> dict[str, Tag]:
+    """Without those that the file has overtaken, or merely repeats."""
+    return {n: tag for n, tag in given.items() if tag.value != tag.in_file == file_tags.get(n)}
+
+
+def tags_in_force(given: dict[str, Tag], file_tags: dict[str, str]) -> dict[str, str]:
+    merged = file_tags | {name: tag.value for name, tag in standing(given, file_tags).items()}
+    return {name: text for name, text in merged.items() if text is not None}
+
+
 @dataclass(frozen=True)
 class Kept:
     alarms: list[Alarm] = field(default_factory=list)
@@ -66,7 +77,7 @@ class Journal:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "alarms.db", FORMAT_VERSION, _SCHEMA)
+        self._database = Database(folder / JOURNAL_NAME, FORMAT_VERSION, _SCHEMA)
         self._entries: deque[_Entry] = deque(maxlen=_MAX_UNSAVED_ENTRIES)
         self._saved_through = self._entry_count = 0
         self._disk = ThreadPoolExecutor(1, "journal")
