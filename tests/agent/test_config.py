@@ -67,6 +67,13 @@ def test_a_name_stays_as_it_was_typed(load, name):
     assert load(GOOD.replace("rig1", name)).machine == name
 
 
+def test_a_limit_on_no_indicator_has_its_line(load):
+    text = GOOD.replace("    model:", "    limits: {velocity: 8}\n    model:", 1)
+    assert problems(load, text) == [
+        "7: sensors.housing.limits.velocity: unknown key. Did you mean `velocity_mm_s`?"
+    ]
+
+
 def test_every_problem_comes_at_once_with_line_key_and_remedy(load):
     text = (
         GOOD.replace("1883", "99999")

@@ -70,6 +70,7 @@ def test_inspect_measures_a_recording(tmp_path):
     )
     facts = json.loads(succeeds("inspect", path, "--json", "--scale", 2))
     assert facts["rate_hz"] == 8000
+    assert json.loads(succeeds("inspect", tmp_path, "--json", "--scale", 2)) == {str(path): facts}
     assert [(each["name"], each["samples"], each["std"]) for each in facts["channels"]] == [
         (name, 240_000, pytest.approx(2**0.5, rel=1e-4)) for name in "12"
     ]

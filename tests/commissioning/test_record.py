@@ -278,3 +278,17 @@ def test_a_noisy_speed_is_noted_and_a_changing_one_is_not(count, held_s):
     assert not is_steady(np.linspace(1800, 2000, count).tolist())
     noisy_ramps = steady * np.linspace(1, 1.12, count * held_s)
     assert sum(is_steady(each.tolist()) for each in noisy_ramps) <= (0 if count == 60 else 5)
+
+
+def test_healthy_is_doubted_while_the_agent_names_a_fault_and_tags_outlast_the_agent(
+    start_agent, subscriber, ect
+):
+    agent = start_agent({"housing": vibration(ect, type="simulator", fault="miss")})
+    subscriber.wait(HOUSING, state="fault")
+    succeeds("tag", "assembly=3", "load=2")
+    command = ("record", "rig.yaml", "--label", "healthy", "--out", DATA, "--seconds", 2)
+    assert "the agent said `fault: miss`" in gearwatch(*command).stderr
+    agent.assert_ends_cleanly()
+    succeeds(*command)
+    rows = [(each.condition, each.assembly) for each in read_manifest(DATA / "manifest.csv")]
+    assert rows == [("1800rpm-load2", "3")] * 2

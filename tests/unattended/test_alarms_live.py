@@ -108,7 +108,7 @@ def test_bad_commands_change_nothing(start_agent, subscriber):
     subscriber.wait("verdict")
     assert_refused(gearwatch("alarms", "--ack", "fault"), "no alarm `fault`", "housing:fault")
     assert_refused(gearwatch("maintenance", "--for", "30"), "Give it a unit")
-    assert_refused(gearwatch("maintenance", "--for", "99d"), "604800")
+    assert_refused(gearwatch("maintenance", "--for", "99d"), "7 days at most")
     assert_refused(gearwatch("tag", "a/b=1"), "cannot be part of")
     assert_refused(gearwatch("tag", *(f"t{n}=1" for n in range(33))), "over 32 tags")
     assert_refused(gearwatch("alarms", "other"), "Running: rig", exit_code=1)

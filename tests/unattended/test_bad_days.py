@@ -134,3 +134,23 @@ def test_a_flapping_sensor_does_not_flood_the_log_or_lose_its_last_word(monkeypa
     handler.release_due()
     lines = capfd.readouterr().err.splitlines()
     assert lines[20:] == ["WARNING camera: two; lines", "INFO housing: 999 (979 like it left out)"]
+
+
+def test_an_alarm_that_could_not_be_stored_at_first_is_at_a_stop(start_agent, subscriber, tmp_path):
+    sensors = {"housing": vibration(None, type="simulator") | {"limits": {"rms": 1e-6}}}
+    agent = start_agent(sensors)
+    subscriber.wait(HOUSING)
+    with closing(sqlite3.connect(tmp_path / "state" / "alarms.db")) as reader:
+        reader.execute("BEGIN EXCLUSIVE")
+        event = subscriber.wait("alarm/housing:limit:rms", active=True)["event"]
+    agent.assert_ends_cleanly()
+    with closing(Journal(tmp_path / "state")) as journal:
+        assert event in [each.event for each in journal.load().alarms]
+
+
+def test_alarms_says_when_nobody_hears_them(start_agent, broker, subscriber):
+    start_agent({"housing": vibration(None, type="simulator")})
+    subscriber.wait(HOUSING)
+    assert "Problem" not in succeeds("alarms")
+    broker.kill()
+    wait_for(lambda: "Problem: no connection to the broker" in succeeds("alarms"))

@@ -66,6 +66,9 @@ def _show(machine: str, listed: list[dict[str, Any]], state: dict[str, Any]) -> 
     say(f"{machine}: {verdict['state']}" + (f" ({detail})" if detail else ""))
     if state["status"]["maintenance"]:
         say(describe_maintenance(state))
+    if not state["has_broker"]:
+        waiting = state["status"]["counters"]["messages_waiting"]
+        say(f"Problem: no connection to the broker, so nobody hears this. {waiting} messages wait")
     for problem in state["status"]["problems"].values():
         say(f"Problem: {problem}")
     if not listed:

@@ -47,9 +47,9 @@ def export(
 def _state_folder(machine: str | None) -> Path:
     try:
         agent = find_agent(machine)
-    except NotRunningError:
+    except NotRunningError as error:
         if machine is None:
-            raise
+            raise NotRunningError(f"{error}. Give the machine's name or its YAML file") from error
         from gearwatch.store.folder import folder_of_a_stopped_agent
 
         return folder_of_a_stopped_agent(machine)

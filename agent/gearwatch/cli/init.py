@@ -10,7 +10,10 @@ import typer
 from gearwatch.cli.terminal import say
 from gearwatch_models.errors import InputError
 
-_NONE_FOUND = "None was found: plug it in and see `gearwatch devices`, or try `init --simulator`"
+_NONE_FOUND = (
+    "None was found: plug it in and see `gearwatch devices`. "
+    "Without hardware, delete that file and run `init --simulator`"
+)
 
 
 def init(

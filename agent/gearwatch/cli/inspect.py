@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 @reads_files(without=("rpm",))
 def inspect(
     options: "ReadOptions",
-    file: Annotated[Path, typer.Argument(help="A bundle, a recording, an image or a video.")],
+    file: Annotated[Path, typer.Argument(help="A bundle, recording, image, video or folder.")],
     as_json: Json = False,
 ) -> None:
     """Show what a bundle or a recording holds."""
-    from gearwatch_calibration.recordings.paths import holds_frames
+    from gearwatch_calibration.recordings.paths import AUDIO_SUFFIXES, all_files_under, holds_frames
     from gearwatch_calibration.recordings.summary import summarise, summarise_frames
     from gearwatch_models.bundle import load_bundle
 
@@ -32,6 +32,10 @@ def inspect(
         facts = {"model": bundle.model_id, "precisions": list(bundle.graphs)}
         facts |= bundle.manifest.model_dump(mode="json")
         say(json.dumps(facts) if as_json else describe_bundle(bundle))
+    elif file.is_dir() and (recordings := all_files_under(file, AUDIO_SUFFIXES)):
+        summaries = {str(each): summarise(each, options) for each in recordings}
+        texts = (f"{name}\n{_describe_recording(each)}" for name, each in summaries.items())
+        say(json.dumps(summaries) if as_json else "\n\n".join(texts))
     elif file.is_dir() or options.counts.format or (holds_frames(file) and not options.channels):
         facts = summarise_frames(file, options=options.counts)
         say(json.dumps(facts) if as_json else "\n".join(f"{k}: {v}" for k, v in facts.items()))

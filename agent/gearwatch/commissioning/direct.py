@@ -20,6 +20,8 @@ from gearwatch.pipeline.replays import trained_on
 from gearwatch.pipeline.speed import ToldSpeed
 from gearwatch.pipeline.worker import Report
 from gearwatch.sources.audio_file import AudioFileConfig
+from gearwatch.store.folder import journal_of_a_stopped_agent
+from gearwatch.store.journal import Journal, Kept, tags_in_force
 from gearwatch_models.bundle import load_bundle
 from gearwatch_models.errors import GearwatchError
 from gearwatch_models.manifest import Manifest
@@ -42,7 +44,9 @@ def news_from_devices(
                 yield News(name, loss=str(error), is_last=True)
     has_lost_tacho = config.tacho and config.tacho_sensor not in sensors
     drivetrain = None if has_lost_tacho else config.drivetrain
-    config = config.model_copy(update={"sensors": sensors, "drivetrain": drivetrain})
+    config = config.model_copy(
+        update={"sensors": sensors, "drivetrain": drivetrain, "tags": _tags_as_last_given(config)}
+    )
 
     inbox, ended = Inbox(), threading.Event()
     pipeline, plan = Pipeline(inbox, is_congested=lambda: False), make_plan(config)
@@ -69,6 +73,14 @@ def replayed_to(sensor: SensorConfig) -> Manifest | None:
         with suppress(GearwatchError):  # then no model chooses the channels
             return load_bundle(sensor.model).manifest
     return None
+
+
+def _tags_as_last_given(config: MachineConfig) -> dict[str, str]:
+    """Those that the agent will start with."""
+    if not (folder := journal_of_a_stopped_agent(config)):
+        return config.tags
+    with closing(Journal(folder)) as journal:
+        return tags_in_force((journal.load() or Kept()).tags, config.tags)
 
 
 def _bare(sensor: SensorConfig) -> SensorConfig:

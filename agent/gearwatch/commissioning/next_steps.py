@@ -39,7 +39,10 @@ def learning(config: MachineConfig, path: Path, data: Path, sensor: str, *how: s
     """It writes the model that the file names, but never over one that exists."""
     model = config.sensors[sensor].model or path.with_name(first_model_name(config.machine, sensor))
     out = model.with_stem(f"{model.stem}-new") if model.exists() else model
-    return command(*how, set_of(config, data, sensor), "--out", out)
+    learn = command(*how, set_of(config, data, sensor), "--out", out)
+    if out == config.sensors[sensor].model:
+        return learn
+    return f"{learn}\nThen make that the `model` of {sensor} in {shown(path)}, and reload."
 
 
 def way_to_run(config: MachineConfig, path: Path) -> list[str]:

@@ -19,6 +19,7 @@ from gearwatch.sources.base import SampleBlock
 from gearwatch.store.recordings import FRAMES_SUFFIX, SIGNAL_SUFFIX, GrowingFile, notes_on
 from gearwatch.store.tape import Piece
 from gearwatch_models.errors import GearwatchError
+from gearwatch_models.labels import HEALTHY
 from gearwatch_models.vibration.checks import find_defect
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class Recorder(Listener):
         self._file: GrowingFile | None = None
         self._open_s = 0.0
         self._speeds_rpm: list[float] = []
+        self._fault: str | None = None
         suffix = FRAMES_SUFFIX if self._is_camera else SIGNAL_SUFFIX
         data.require_no_rival(
             machine.machine, name, suffix, simulated=self._is_simulated(), option="--out"
@@ -114,6 +116,12 @@ class Recorder(Listener):
         path = self.data.file(file.path, notes, file.first.unix_time - file.first.duration_s)
         self.filed_s += seconds
         self._tell(path, seconds)
+        if self._fault and self.data.label == HEALTHY:
+            log.warning(
+                "the agent said `fault: %s` meanwhile. Unless you have made sure that the machine "
+                "is healthy, delete %s and its row in the manifest",
+                self._fault, path,
+            )  # fmt: skip
 
     def trouble(self) -> str | None:
         """After `finish`: why it has less than it should."""
@@ -174,7 +182,9 @@ class Recorder(Listener):
             self._file.add(piece)
         else:
             self._file, self._opening = GrowingFile(self.data.folder, piece), self.latest
+            self._fault = None
             self._warn_of_silence(piece)
+        self._fault = self._fault or self.latest.fault
         file = self._file
         self._open_s = (
             file.last.end_s - file.first.end_s + (file.first.duration_s or self._frame_s())

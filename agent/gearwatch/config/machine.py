@@ -9,16 +9,18 @@ from pydantic import (
     BaseModel,
     Field,
     PositiveFloat,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+from pydantic_core import InitErrorDetails
 
 from gearwatch.config.alarms import AlarmsConfig
 from gearwatch.config.drivetrain import DrivetrainConfig, SpeedTopicConfig, TachoConfig
 from gearwatch.config.mqtt import MqttConfig
 from gearwatch.config.records import CapturesConfig, HistoryConfig
-from gearwatch.config.section import ConfigPath, Section, fit_for
+from gearwatch.config.section import ConfigPath, Section, UnknownKey, fit_for
 from gearwatch.config.web import WebConfig
 from gearwatch.sources.table import ThermalSourceConfig, VibrationSourceConfig
 from gearwatch_models.runtimes.choice import RuntimeChoice
@@ -185,13 +187,15 @@ class MachineConfig(Section):
         from gearwatch_models.vibration.physics.analyst import indicator_keys
 
         known = indicator_keys(self.drivetrain.drivetrain() if self.drivetrain else None)
-        for name, sensor in limited.items():
-            for key in sensor.limits:
-                if key not in known:
-                    raise ValueError(
-                        f"sensors.{name}.limits: there is no indicator {key[:60]!r}. "
-                        f"There are: {', '.join(known)}"
-                    )
+        unknown = UnknownKey(tuple(known))
+        errors: list[InitErrorDetails] = [
+            {"type": "extra_forbidden", "loc": ("sensors", name, "limits", key), "input": unknown}
+            for name, sensor in limited.items()
+            for key in sensor.limits
+            if key not in known
+        ]
+        if errors:  # in this form each has its own line of the file
+            raise ValidationError.from_exception_data(type(self).__name__, errors)
         return self
 
     @field_validator("sensors")

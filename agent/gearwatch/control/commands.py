@@ -71,5 +71,7 @@ def parse_command(text: bytes, *, is_remote: bool = False) -> Command:
         return (_REMOTE if is_remote else _LOCAL).validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] == "less_than_equal" and first["loc"][-1] == "seconds":
+            raise InputError(f"it may last {first['ctx']['le'] / 86400:g} days at most") from error
         place = "".join(f"{part}: " for part in first["loc"][1:3])
         raise InputError((place + first["msg"].removeprefix("Value error, "))[:400]) from error

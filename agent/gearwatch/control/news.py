@@ -30,6 +30,8 @@ class News:
     loss: str | None = None
     """Why no readings come."""
     is_last: bool = False
+    fault: str | None = None
+    """The one that a running agent names."""
 
 
 def encoded(news: News) -> bytes:

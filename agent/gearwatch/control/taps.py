@@ -14,7 +14,7 @@ from gearwatch.pipeline.sensor import Sensor
 from gearwatch.pipeline.worker import Report
 from gearwatch.sources.table import SourceConfig
 from gearwatch_models.errors import GearwatchError
-from gearwatch_models.verdict import Verdict
+from gearwatch_models.verdict import State, Verdict
 
 MAX_BYTES = 16 * 2**20
 _MOST_TAPS = 4
@@ -51,6 +51,7 @@ def news_of(sensor: Sensor, report: Report, tags: dict[str, str]) -> News:
         sensor.feed.timekeeper.measured_rate_hz,
         loss,
         is_last=isinstance(result, End),
+        fault=sensor.decision.label if sensor.decision.state == State.FAULT else None,
     )
 
 

@@ -74,6 +74,10 @@ class Announcer:
     def _sensors(self) -> list[Sensor]:
         return list(self._pipeline.sensors.values())
 
+    @property
+    def has_broker(self) -> bool:
+        return self._output.is_connected
+
     def indicators(self, sensor: Sensor, unix_time: float, indicators: Indicators) -> None:
         passed = [rule.name for rule in self._desk.panel.limits_passed(sensor.name)]
         fields = {**indicators.values, "over_limit": passed, "source": sensor.origin}

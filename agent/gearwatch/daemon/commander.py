@@ -113,4 +113,5 @@ class Commander:
             "alarms": [e.fields(is_suppressed=panel.is_suppressed) for e in panel.alarms.values()],
             "tags": self._desk.tags,
             "status": self._announcer.status_fields(),
+            "has_broker": self._announcer.has_broker,
         }
