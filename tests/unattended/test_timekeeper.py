@@ -1,5 +1,7 @@
 """The sample count against the clock, on made-up arrival times."""
 
+from itertools import groupby
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,6 +46,14 @@ def test_lumps_of_many_blocks_pass_whole_and_go_on_after_a_loss(lump_s, loss_s):
     passed = run(times)[1]
     assert passed[:401] == [*range(400), Gap("missing_samples")]
     assert passed[-680:] == list(range(520, 1200))
+
+
+@given(st.integers(0, 99), st.sampled_from([0.5, 1]))
+def test_jittery_lumps_go_on_soon_after_a_loss(seed, lump_s):
+    times = np.ceil(steady(40) / lump_s - 1e-6) * lump_s
+    times += np.random.default_rng(seed).uniform(0, 0.02, len(times))
+    times[400:] += 2
+    assert run(times)[1][-1000:] == list(range(600, 1600))
 
 
 def test_a_pause_that_is_caught_up_loses_nothing():
@@ -99,6 +109,14 @@ def test_a_backlog_that_trickled_is_never_taken_for_new(slow_pace, slow_s, fast_
             # A verdict takes 0.8 s. A lag that stays level cannot be told from a loss.
             assert too_new_s < 0.8 + level_s
     assert newest == taken_at
+
+
+def test_the_buffer_that_follows_an_overflow_makes_one_more_gap_at_most():
+    times = steady(10)
+    times[100:140] = times[140]
+    passed = run(np.concatenate([times[:100], times[100:] + 0.3]), overflow_at=100)[1]
+    assert sum(is_gap for is_gap, _ in groupby(isinstance(e, Gap) for e in passed)) == 2
+    assert passed[-200:] == list(range(200, 400))
 
 
 def test_an_overflow_is_one_gap():

@@ -29,6 +29,16 @@ class _Second:
 
 
 @dataclass(frozen=True, slots=True)
+class _Lump:
+    """The blocks that come close together after a pause."""
+
+    pause_s: float
+    lag_s: float
+    """Of its first sample."""
+    ends_by: float
+
+
+@dataclass(frozen=True, slots=True)
 class _Held:
     block: SampleBlock
     at: float
@@ -45,7 +55,7 @@ class Timekeeper:
         self._seconds: deque[_Second] = deque(maxlen=_SECONDS_KEPT)
         self._signal_s = 0.0
         self._heard_at: float | None = None
-        self._pause_s = self._since_pause_s = 0.0
+        self._lump = _Lump(0, 0, -math.inf)
         self._held: list[_Held] = []
         self._is_behind = False
         self._true_lag_s = math.inf
@@ -74,8 +84,7 @@ class Timekeeper:
             self._after_loss, self._is_behind = _Second(at, lag_s, at), False
             return [*unproven, Gap("overflow"), Arrival(block, at)]
         if self._has_made_up_the_loss(lag_s, at):
-            self._held, self._after_loss, self._is_behind = [], _Second(at, lag_s, at), False
-            return [Gap("missing_samples")]
+            self._true_lag_s, self._after_loss = -math.inf, _Second(at)
         self._held.append(_Held(block, at, lag_s))
         self._is_behind = lag_s > self._true_lag_s + self._slack_s
         if self._is_behind:
@@ -104,7 +113,7 @@ class Timekeeper:
     def _trickles(self, now: float) -> bool:
         """It is still falling behind, so its lag is no new true one."""
         signal_s = sum(each.block.duration_s for each in self._held)
-        return signal_s + _LEAST_LOSS_S < now - self._held[0].at < math.inf
+        return signal_s + _LEAST_LOSS_S + self._lump_s() < now - self._held[0].at < math.inf
 
     def _backlog_count(self) -> int:
         """The held blocks up to the last that came faster than a sensor could have given it."""
@@ -116,7 +125,7 @@ class Timekeeper:
         return 0
 
     def _has_made_up_the_loss(self, lag_s: float, at: float) -> bool:
-        """Then it was no loss, and this is a backlog. Each gap keeps that from a verdict."""
+        """Then it was no loss but a backlog, and the true lag is unknown until it is level."""
         since = self._after_loss
         gained_s = since.lag_s - lag_s - _WRONG_SHARE * (at - since.lag_at)
         return self._slack_s < gained_s < math.inf
@@ -132,16 +141,16 @@ class Timekeeper:
         return min((each.lump_s for each in recent[:-1] or recent), default=0)
 
     def _note(self, lag_s: float, at: float, duration_s: float) -> bool:
-        """Whether this begins a new second."""
-        is_new = not self._seconds or at >= self._seconds[-1].starts_at + 1
-        if is_new:
-            self._seconds.append(_Second(at))
+        """Whether this begins a new second, which it never does in the middle of a lump."""
+        is_new = False
+        if at >= self._lump.ends_by:
+            pause_s = at - (self._heard_at or at)
+            self._lump = _Lump(pause_s, lag_s + duration_s, at + min(pause_s, 1) / 2)
+            if is_new := not self._seconds or at >= self._seconds[-1].starts_at + 1:
+                self._seconds.append(_Second(at))
         second = self._seconds[-1]
-        if (pause_s := at - (self._heard_at or at)) > duration_s / 2 or is_new:
-            self._pause_s, self._since_pause_s = pause_s, 0.0
-        self._since_pause_s += duration_s
         # A lump makes up for the pause before it, which a trickle does not.
-        second.lump_s = max(second.lump_s, min(self._pause_s, self._since_pause_s))
+        second.lump_s = max(second.lump_s, min(self._lump.pause_s, self._lump.lag_s - lag_s))
         self._heard_at = at
         if lag_s < second.lag_s:
             second.lag_s, second.lag_at = lag_s, at
