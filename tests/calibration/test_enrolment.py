@@ -152,7 +152,9 @@ def test_blows_need_sure_to_become_healthy_though_the_model_knows_no_fault(tmp_p
     succeeds("baseline", recorded("first"), "--out", model)
     faster = [recorded(f"at{hz}", speed_hz=hz) for hz in (34, 37, 40)]
     enroll = ["enroll", model, *faster, "--label", "healthy", "--out", out]
-    cracked = recorded("cracked", fault="miss")
+    cracked = write_wav(
+        tmp_path / "cracked.wav", gearbox_g(21, script=[{"at_s": 16, "fault": "miss"}])
+    )
     assert_refused(gearwatch(*enroll, cracked), "cracked.wav shows the kurtosis", "--sure")
     assert not out.exists()
     assert "a fault in there would be called healthy" in succeeds(*enroll)
