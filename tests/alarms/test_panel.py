@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ from gearwatch.alarms.alarm import Act
 from gearwatch.alarms.panel import Panel
 from gearwatch.alarms.rules import rules_for
 from gearwatch.config.machine import MachineConfig
+from gearwatch.daemon.desk import Desk
 from gearwatch_models.errors import InputError
 from gearwatch_models.verdict import Decision, Indicators, State, Verdict
 
@@ -196,3 +198,19 @@ def test_operators_change_nothing_of_what_is_active(story, verbs):
         assert watched.hear(*spell) == alone.hear(*spell)
         theirs = {"acknowledged": True, "shelved": None, "event": None}
         assert len({str(replace(e.panel.alarms[FAULT], **theirs)) for e in (watched, alone)}) == 1
+
+
+def test_settings_on_trial_clear_no_alarm(tmp_path):
+    def configure(limit, **how):
+        sensor = {"type": "vibration", "source": {"type": "simulator"}, "limits": {"rms": limit}}
+        desk.configure(MachineConfig(machine="m", sensors={"s": sensor}), **how)
+
+    bench = Bench()
+    with closing(Desk(tmp_path, lambda _: None)) as desk:
+        bench.panel = desk.panel
+        configure(2)
+        assert bench.hear(3, 5)
+        configure(9, is_trial=True)
+        assert not bench.hear(3, 60)
+        configure(9)
+        assert bench.hear(3, 60)[0][1] == "cleared"

@@ -119,9 +119,14 @@ def test_a_program_that_writes_once_a_second_is_heard_again_after_a_lapse(
 
 def test_a_passed_limit_is_a_fault_however_late(broker, subscriber, ect, tmp_path, monkeypatch):
     housing = vibration(ect, **played(tmp_path, gearbox_g(60))) | {"limits": {"rms": 1e-6}}
-    with agent_in_this_process(write_config(tmp_path, broker.port, {"housing": housing})):
+    with agent_in_this_process(
+        write_config(
+            tmp_path, broker.port, {"housing": housing}, alarms={"lost": {"on_delay_s": 1}}
+        )
+    ):
         subscriber.wait(HOUSING, label="over_limit")
         mark, taken_at = subscriber.mark(), Stretch.taken_at
         monkeypatch.setattr(Stretch, "taken_at", lambda *given: taken_at(*given) - 2)
         wait_for(lambda: len(states(subscriber, HOUSING, mark)) > 5)
         assert set(states(subscriber, HOUSING, mark)) == {"fault"}
+        subscriber.wait("alarm/housing:lost", active=True)  # the alarms take no old `healthy`

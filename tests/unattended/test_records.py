@@ -168,4 +168,4 @@ def test_gaps_after_an_alarm_do_not_crowd_out_what_came_before(tmp_path):
         save_excerpts(capture.excerpts(), tmp_path)
         hear(stretch, 0.1)
     lengths_s = sorted(soundfile.info(each).duration for each in tmp_path.glob("*.wav"))
-    assert lengths_s == [0.1] * 15 + [15]
+    assert lengths_s == [0.1] * 31 + [15]

@@ -189,8 +189,7 @@ class Agent:
         sensor = self._pipeline.sensors.get(report.worker.name)
         if sensor is None or sensor.worker is not report.worker:
             return  # a reload has replaced it
-        if not self._desk.panel.limits_passed(sensor.name):  # that is a fault, however late
-            report = sensor.unless_expired(report)
+        as_analysed, report = report.result, sensor.unless_expired(report)
         sensor.hear(report)
         if isinstance(result := report.result, End):
             sensor.has_ended = True
@@ -198,10 +197,12 @@ class Agent:
         elif isinstance(result, SpectraAt):
             self._announcer.spectra(sensor, report.unix_time, result.spectra)
         else:
-            self._judge(sensor, report.unix_time, result)
+            self._judge(sensor, report.unix_time, result, as_analysed)
         self._commander.pass_on(sensor, report)
 
-    def _judge(self, sensor: Sensor, unix_time: float, result: Verdict | Indicators) -> None:
+    def _judge(
+        self, sensor: Sensor, unix_time: float, result: Verdict | Indicators, as_analysed: object
+    ) -> None:
         panel = self._desk.panel
         changes = panel.observe(
             sensor.name, result, sensor.clock_s, unix_time, sensor.setup.interval_s
@@ -210,6 +211,8 @@ class Agent:
             self._announcer.indicators(sensor, unix_time, result)
         else:
             before = sensor.decision.state
+            if isinstance(as_analysed, Verdict) and panel.limits_passed(sensor.name):
+                result = as_analysed  # that makes it a fault, which is told however late
             result = panel.heeding_limits(sensor.name, result)
             self._announcer.verdict(sensor, unix_time, result)
             if sensor.decision.state != before:

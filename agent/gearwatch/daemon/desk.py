@@ -9,7 +9,7 @@ from typing import Any
 
 from gearwatch.alarms.alarm import Act, Change, Period
 from gearwatch.alarms.panel import Panel
-from gearwatch.alarms.rules import rules_for
+from gearwatch.alarms.rules import Rule, rules_for
 from gearwatch.config.machine import MAX_TAGS, MachineConfig
 from gearwatch.payloads import utc_text
 from gearwatch.store.journal import Journal, Kept, Maintenance, Tag, standing, tags_in_force
@@ -28,18 +28,21 @@ class Desk:
         self.tags: dict[str, str] = {}
         self._given_tags: dict[str, Tag] = {}
         self._file_tags: dict[str, str] = {}
+        self._lasting_rules: dict[str, Rule] = {}
         self._retry_at: float | None = None
         self._has_read = self._read()
 
     def configure(self, config: MachineConfig, *, is_trial: bool = False) -> None:
-        """A trial may be taken back, so it removes no alarm and changes no tag."""
+        """A trial may be taken back, so it changes no tag, and no rule that it finds."""
         self._config, self._is_trial, act = config, is_trial, Act(time.time())
         rules = [
             rule
             for name, sensor in config.sensors.items()
             for rule in rules_for(name, sensor, config.alarms)
         ]
-        changes = self.panel.configure(rules, act)
+        if not is_trial:
+            self._lasting_rules = {rule.id: rule for rule in rules}
+        changes = self.panel.configure([self._lasting_rules.get(e.id, e) for e in rules], act)
         if not is_trial:
             changes = self.panel.remove_those_without_a_rule(act) + changes
             self._file_tags = config.tags

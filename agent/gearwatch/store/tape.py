@@ -8,7 +8,7 @@ from gearwatch.sources.base import Reading, SampleBlock
 from gearwatch_models.arrays import Floats
 
 MAX_BYTES = 32 * 2**20
-MOST_STRETCHES = 8  # each becomes a file
+MOST_STRETCHES = 16  # each becomes a file
 
 
 @dataclass(frozen=True, slots=True)
